@@ -1,0 +1,14 @@
+/* Loads a program from a file of either form. */
+#ifndef PROGRAM_FILE_H
+#define PROGRAM_FILE_H
+
+#include "program/program.h"
+
+#define FILE_ERROR_SIZE 4608
+
+/* On failure, `error` gets a message that begins with the name. */
+bool program_from_contents(Program *program, const char *name, const uint8_t *data, size_t size,
+						   char error[FILE_ERROR_SIZE]);
+bool program_load(Program *program, const char *path, char error[FILE_ERROR_SIZE]);
+
+#endif
