@@ -1,0 +1,100 @@
+#!/bin/sh
+# Installs the Debian packages that are missing for each GROUP (default: fuzz).
+# usage: ci/setup.sh [fuzz|afl|valgrind|m32|test|lint]...
+set -eu
+
+missing=
+
+want() {
+	case "$missing " in
+	*" $1 "*) ;;
+	*) missing="$missing $1" ;;
+	esac
+}
+
+# Takes COMMAND:PACKAGE, or one name for both.  Looking for the tools themselves, not asking dpkg,
+# accepts those that were installed in another way.
+commands() {
+	for pair; do
+		command -v "${pair%:*}" >/dev/null || want "${pair#*:}"
+	done
+}
+
+library() {
+	pkg-config --exists "$1" 2>/dev/null || want "$2"
+}
+
+has_sanitizer_runtime() {
+	resources=$("${TBMFUZZ_CLANG:-clang}" -print-resource-dir 2>/dev/null) || return 1
+	for file in "$resources"/lib/*/libclang_rt.fuzzer*.a; do
+		[ ! -e "$file" ] || return 0
+	done
+	return 1
+}
+
+group() {
+	case $1 in
+	fuzz)
+		commands gcc "${TBMFUZZ_CLANG:-clang}:clang" llvm-symbolizer:llvm llvm-cov:llvm ld.lld:lld \
+			make bison flex perl patch diff:diffutils gzip bzip2 curl pkg-config objcopy:binutils
+		[ -e /usr/include/stdio.h ] || want libc6-dev
+		# Debian's minimal perl lacks the modules that PostgreSQL's generators use.
+		perl -MFindBin -e1 2>/dev/null || want perl
+		has_sanitizer_runtime || want libclang-rt-dev
+		library glib-2.0 libglib2.0-dev
+		library jansson libjansson-dev
+		;;
+	afl) commands afl-fuzz:afl++ afl-clang-fast:afl++ ;;
+	valgrind) commands valgrind ;;
+	m32)
+		# Only x86-64 has a 32-bit mode that the compilers reach with -m32.
+		if [ "$(uname -m)" = x86_64 ]; then
+			echo '#include <errno.h>' | gcc -m32 -E - >/dev/null 2>&1 || want gcc-multilib
+		fi
+		;;
+	test)
+		for part in fuzz afl valgrind m32; do group $part; done
+		commands bats jq git
+		library cmocka libcmocka-dev
+		;;
+	lint)
+		group fuzz
+		commands clang-format clang-tidy shellcheck git
+		library cmocka libcmocka-dev
+		;;
+	*)
+		echo "setup: no group '$1'; the groups are fuzz, afl, valgrind, m32, test and lint" >&2
+		exit 2
+		;;
+	esac
+}
+
+[ $# -gt 0 ] || set -- fuzz
+for name; do group "$name"; done
+[ -n "$missing" ] || exit 0
+
+if ! command -v apt-get >/dev/null; then
+	echo "setup: install your system's equivalents of these Debian packages:$missing" >&2
+	exit 2
+fi
+
+install="apt-get install -y --no-install-recommends$missing"
+if [ "$(id -u)" = 0 ]; then
+	as_root=
+elif sudo -n true 2>/dev/null; then
+	as_root="sudo -n"
+else
+	echo "setup: some packages are missing, and I may not install them. Run:" >&2
+	echo "  sudo apt-get update && sudo $install" >&2
+	exit 2
+fi
+
+echo "setup: installing$missing" >&2
+# One unreachable repository fails the update, though the others may have all that we need.
+log=$($as_root apt-get update -qq 2>&1) || echo "$log" >&2
+# shellcheck disable=SC2086 # $install is a list of words
+if ! log=$($as_root env DEBIAN_FRONTEND=noninteractive $install -o DPkg::Lock::Timeout=120 2>&1); then
+	echo "$log" | tail -n 20 >&2
+	echo "setup: this failed: $install" >&2
+	exit 2
+fi

@@ -1,0 +1,36 @@
+/* Patches, split by file so that only the files that we compile need to apply. */
+#ifndef CLI_TARGET_PATCH_H
+#define CLI_TARGET_PATCH_H
+
+#include "cli/target.h"
+
+/* What one diff does to one file.  The paths are relative to the tree. */
+typedef struct Change
+{
+	const struct Patch *patch;
+	char *old_path; /* NULL for a new file */
+	char *new_path; /* NULL for a deleted one */
+	bool is_copy;
+	GString *hunks;
+	char *flaw; /* why it can never apply, or NULL */
+} Change;
+
+typedef struct Patch
+{
+	char *name;
+	char *path; /* where it can be read again; NULL for one of ours */
+	GPtrArray *changes;
+	GPtrArray *required; /* the names on `Requires:` lines above the diff */
+} Patch;
+
+/* Dies if a diff names a file outside the tree. */
+Patch *patch_parse(const char *name, const char *text);
+void patch_free(void *patch);
+
+/* The file after the change, or NULL and the reason.  `before` is NULL if there is no such file. */
+GBytes *change_apply(const Change *change, GBytes *before, char **reason);
+
+/* The patches that a spec asks for, in the order in which they apply: ours, then the user's. */
+GPtrArray *patches_load(const TargetSpec *spec);
+
+#endif

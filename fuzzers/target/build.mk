@@ -1,0 +1,131 @@
+# Compiles and links staged sources.  tbmfuzz runs this inside its cache, so that every path is
+# relative and plain, and names the sources by role:
+#
+#   HARNESS   our code that includes no PostgreSQL header      ENGINES  the entry points
+#   FACING    the shim, the adapter and the user's stubs, stubs first
+#   TARGET    the code under test      HELPERS  what it calls in PostgreSQL's tree
+#   PROBES    helpers that probe the CPU once per process, so are neither counted nor restored
+#
+# A source is STAGE/tree/PATH, where STAGE is named after the contents of all that it includes.
+# So a file that exists is up to date.  Each appears by a rename, which lets two runs build at once.
+
+MAKEFLAGS += --no-builtin-rules
+.SUFFIXES:
+
+tmp = $@.$(UNIQUE)
+# The first to finish wins: a binary that is already running must keep its name.
+publish = { mv -n $(tmp) $@; rm -f $(tmp); test -e $@; }
+root = $(firstword $(subst /tree/, ,$1))/tree
+
+COMMON = -D_GNU_SOURCE -DORACLE_BLOCK_SIZE=$(BLOCK_SIZE) -g -gdwarf-4 -fno-omit-frame-pointer
+OURS = $(COMMON) -I$(call root,$1) -I$(call root,$1)/fuzzers -fmacro-prefix-map=$(call root,$1)/=
+POSTGRES = -fno-strict-aliasing -fwrapv -Werror=implicit-function-declaration -Wno-attributes
+ASSERT = -DUSE_ASSERT_CHECKING=1
+ASAN = -fsanitize=address,undefined -fno-sanitize-recover=all
+MSAN = -fsanitize=memory -fsanitize-memory-track-origins -fno-sanitize-recover=all
+TICKS = -fsanitize-coverage=trace-pc
+SECTIONS = -ffunction-sections -fdata-sections
+
+# How PostgreSQL's side is compiled, by flavour.  Linking uses the same command.
+cc.asan = $(CLANG) -O2 $(ASAN) $(ASSERT)
+cc.asan-O0 = $(CLANG) -O0 $(ASAN) $(ASSERT)
+cc.no-assert = $(CLANG) -O1 $(ASAN)
+cc.msan = $(CLANG) -O1 $(MSAN) $(ASSERT)
+cc.plain = $(GCC) -O0 $(ASSERT)
+cc.32-bit = $(CLANG) -m32 -O1 $(ASAN) $(ASSERT)
+cc.coverage = $(CLANG) -O0 $(ASSERT)
+FLAVOURS = asan asan-O0 no-assert msan plain 32-bit coverage
+
+# Only the code under test guides the engines and counts as covered.
+feedback.asan = -fsanitize-coverage=inline-8bit-counters,pc-table
+feedback.coverage = -fprofile-instr-generate -fcoverage-mapping
+link.coverage = -fprofile-instr-generate
+
+# The harness is the same in most flavours, and runs at full speed.
+cc.harness = $(CLANG) -O2
+cc.harness-msan = $(CLANG) -O2 $(MSAN)
+cc.harness-32-bit = $(CLANG) -O2 -m32
+harness = $(if $(cc.harness-$1),harness-$1,harness)
+
+has_asan = $(findstring address,$(cc.$1))
+config = $(if $(filter 32-bit,$2),$(CONFIG_32),$(call root,$1)/config)
+postgres = $(cc.$2) $(OURS) $(POSTGRES) -I$(config) -I$(call root,$1)/src/include
+
+# A stub may define a variable that the shim has too, which ASan would report.
+overridable = $(if $(has_asan),-mllvm -asan-use-private-alias=1)
+
+# The driver counts the target's work and memory through these.
+renames = --redefine-sym __sanitizer_cov_trace_pc=tbmfuzz_tick \
+	$(foreach f,malloc calloc realloc free,--redefine-sym $f=tbmfuzz_$f) \
+	$(if $(has_asan),$(foreach f,memcpy memmove memset,--redefine-sym __asan_$f=tbmfuzz_$f))
+
+# $(call objects,SOURCES,FLAVOUR,SUFFIX)
+objects = $(subst /tree/,/$2/,$(1:.c=$3))
+
+# $(call compile,SOURCE,FLAVOUR,SUFFIX,COMMAND,RENAMES)
+define compile
+$(objects):
+	@mkdir -p $$(@D)
+	$4 -c $1 -o $$(tmp)
+	$(if $5,objcopy $5 $$(tmp))
+	@$$(publish)
+endef
+
+$(foreach f,$(FLAVOURS), \
+	$(foreach s,$(TARGET),$(eval $(call compile,$s,$f,.pg.o, \
+		$(call postgres,$s,$f) $(TICKS) $(feedback.$f),$(call renames,$f)))) \
+	$(foreach s,$(HELPERS),$(eval $(call compile,$s,$f,.pg.o, \
+		$(call postgres,$s,$f) $(TICKS) $(SECTIONS) $(call overridable,$f),$(call renames,$f)))) \
+	$(foreach s,$(PROBES),$(eval $(call compile,$s,$f,.o, \
+		$(call postgres,$s,$f) $(SECTIONS) $(call overridable,$f)))) \
+	$(foreach s,$(FACING),$(eval $(call compile,$s,$f,.o, \
+		$(call postgres,$s,$f) $(call overridable,$f)))))
+$(foreach f,harness harness-msan harness-32-bit,$(foreach s,$(HARNESS) $(ENGINES), \
+	$(eval $(call compile,$s,$f,.o,$(cc.$f) $(call OURS,$s)))))
+
+HOME_TREE = $(call root,$(firstword $(HARNESS)))
+engine = $(1:%=$(HOME_TREE)/fuzzers/engines/%.c)
+
+# $(call parts,FLAVOUR,ENGINES).  The slowest to compile is first.  So is the one whose
+# definition counts, where a stub replaces a symbol.
+parts = $(call objects,$(TARGET),$1,.pg.o) $(call objects,$(FACING),$1,.o) \
+	$(call objects,$(call engine,$2) $(HARNESS),$(call harness,$1),.o) \
+	$(call objects,$(HELPERS),$1,.pg.o) $(call objects,$(PROBES),$1,.o)
+
+LINK = -no-pie $(if $(LLD),-fuse-ld=lld -Xlinker --error-limit=0) \
+	-Wl,-T,$(HOME_TREE)/fuzzers/target/state.ld \
+	$(if $(EXTENDED),-Xlinker --gc-sections -Xlinker --allow-multiple-definition) -lm -o $(tmp)
+
+define replay
+$(OUT)/$1: | $(call parts,$1,replay)
+	$(cc.$1) $(link.$1) $$| $$(LINK)
+	@$$(publish)
+endef
+$(foreach f,$(FLAVOURS),$(eval $(call replay,$f)))
+
+$(OUT)/libfuzzer: | $(call parts,asan,libfuzzer engine)
+	$(cc.asan) -fsanitize=fuzzer $| $(LINK)
+	@$(publish)
+
+$(OUT)/afl: | $(call parts,asan,engine)
+	AFL_QUIET=1 afl-clang-fast -O2 $(call OURS,$(call engine,afl)) -c $(call engine,afl) -o $(tmp).o
+	AFL_QUIET=1 afl-clang-fast $(ASAN) $(tmp).o $| $(LINK); s=$$?; rm -f $(tmp).o; exit $$s
+	@$(publish)
+
+# It holds nothing of the target, so it lives with the harness.
+MUTATOR = $(call engine,afl_mutator) $(filter $(HOME_TREE)/fuzzers/program/%,$(HARNESS))
+$(HOME_TREE:/tree=/afl-mutator.so):
+	$(cc.harness) $(call OURS,$(firstword $(MUTATOR))) -fPIC -shared $(MUTATOR) -lm -o $(tmp)
+	@$(publish)
+
+# An exported test sees PostgreSQL's headers and none of ours.
+ifdef EXPORT
+$(call objects,$(EXPORT),asan,.o):
+	@mkdir -p $(@D)
+	$(cc.asan-O0) -D_GNU_SOURCE -g -gdwarf-4 $(POSTGRES) -I$(call root,$(EXPORT))/config \
+		-I$(call root,$(EXPORT))/src/include -c $(EXPORT) -o $@
+
+$(EXPORT:.c=): | $(call objects,$(EXPORT),asan,.o) $(call parts,asan,export_main)
+	$(cc.asan) $| $(LINK)
+	@$(publish)
+endif
