@@ -54,8 +54,6 @@ job_free(Job *job)
 	g_free(job);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
-
 static bool
 has_program(const char *name)
 {
@@ -299,7 +297,7 @@ job_run(Job *job)
 void
 target_build(const Target *target, const Build *builds, size_t count)
 {
-	g_autoptr(Job) job = job_new(target);
+	Job *job = job_new(target);
 	g_autofree char *messages = NULL;
 
 	for (size_t i = 0; i < count; i++)
@@ -308,6 +306,7 @@ target_build(const Target *target, const Build *builds, size_t count)
 		say("building %s", target->description);
 	if ((messages = job_run(job)))
 		die("cannot build %s:\n%s", target->description, messages);
+	job_free(job);
 }
 
 char *
@@ -320,11 +319,12 @@ target_binary(const Target *target, Build build)
 char *
 target_try_binary(const Target *target, Build build, char **messages)
 {
-	g_autoptr(Job) job = job_new(target);
+	Job *job = job_new(target);
 	g_autofree char *failure = NULL;
 
 	add_goal(job, target, build);
 	failure = job_run(job);
+	job_free(job);
 	if (messages)
 		*messages = g_strdup(failure);
 	return failure ? NULL : binary_path(target, build);
@@ -335,11 +335,12 @@ target_link_export(const Target *target, const char *c_file)
 {
 	Tree *tree = target->staging->tree;
 	GPtrArray *sources = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(Job) job = job_new(target);
+	Job *job = job_new(target);
 	g_autofree char *messages = NULL;
 	char *path = tree_adopt(tree, c_file);
 	int stem = (int) (strlen(path) - strlen(".c"));
 	Stage *stage;
+	char *binary;
 
 	g_ptr_array_add(sources, path);
 	stage = stage_new(target->staging, tree, ROLE_EXPORT, sources);
@@ -352,5 +353,7 @@ target_link_export(const Target *target, const char *c_file)
 					g_strdup_printf("%s/tree/%.*s", stage_dir(stage)->relative, stem, path));
 	if ((messages = job_run(job)))
 		die("cannot build %s with %s:\n%s", c_file, target->description, messages);
-	return g_build_filename(cache_dir(), job->goals->pdata[0], NULL);
+	binary = g_build_filename(cache_dir(), job->goals->pdata[0], NULL);
+	job_free(job);
+	return binary;
 }

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DEFAULT_TARGETS 128
+#define DEFAULT_TARGETS 256
 #define KEY_LENGTH 20
 
 GChecksum *

@@ -252,10 +252,22 @@ source_generate(Source *source, Tree *tree)
 	tree->generated = source->headers->path;
 }
 
-/*
- * One configure run serves every build.  Assertions are chosen on the command line, and 17's
- * AVX-512 popcount would need compiler flags of its own.
- */
+/* One configure run, with gcc, serves every build and both compilers. */
+static bool
+is_unwanted(const char *line)
+{
+	static const char *const starts[] = {
+		"#define USE_ASSERT_CHECKING ", /* chosen on the command line */
+		"#define USE_AVX512_POPCNT_",   /* needs compiler flags of its own in 17 */
+		"#define HAVE__CPUIDEX ",       /* older clangs lack it */
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
+		if (g_str_has_prefix(line, starts[i]))
+			return true;
+	return false;
+}
+
 static GString *
 adjust_config(const char *text, int blcksz_kb)
 {
@@ -265,8 +277,7 @@ adjust_config(const char *text, int blcksz_kb)
 	for (char **line = lines; *line; line++)
 		if (g_str_has_prefix(*line, "#define BLCKSZ "))
 			g_string_append_printf(adjusted, "#define BLCKSZ %d\n", blcksz_kb * 1024);
-		else if (!g_str_has_prefix(*line, "#define USE_ASSERT_CHECKING ") &&
-				 !g_str_has_prefix(*line, "#define USE_AVX512_POPCNT_"))
+		else if (!is_unwanted(*line))
 			g_string_append_printf(adjusted, "%s\n", *line);
 	return adjusted;
 }
