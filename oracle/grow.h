@@ -5,7 +5,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Returns an array with room for `count` elements.  Our own lack of memory is never a finding. */
+/* Our own lack of memory is never a finding. */
+_Noreturn static inline void *
+out_of_memory(void)
+{
+	fputs("tbmfuzz: out of memory\n", stderr);
+	_Exit(2);
+}
+
+/* Returns an array with room for `count` elements. */
 static inline void *
 grow_array(void *array, size_t *capacity, size_t count, size_t element_size)
 {
@@ -13,12 +21,7 @@ grow_array(void *array, size_t *capacity, size_t count, size_t element_size)
 		return array;
 	*capacity = count + *capacity / 2 + 16;
 	array = realloc(array, *capacity * element_size);
-	if (!array)
-	{
-		fputs("tbmfuzz: out of memory\n", stderr);
-		_Exit(2);
-	}
-	return array;
+	return array ? array : out_of_memory();
 }
 
 #define GROW(array, capacity, count)                                                               \

@@ -19,7 +19,7 @@ oracle_entry_limit(uint64_t limit_bytes)
 void
 oracle_reset(Oracle *set, uint64_t limit_bytes)
 {
-	set->npages = set->nranges = set->peak_pages = 0;
+	set->npages = set->nranges = set->peak_pages = set->lossy_ranges = 0;
 	set->entry_limit = oracle_entry_limit(limit_bytes);
 }
 
@@ -132,8 +132,10 @@ static void
 spread_lossiness(Oracle *set, bool under_pressure)
 {
 	OracleRange *range = set->ranges;
+	const OracleRange *counted = NULL;
 	OraclePage *chunk_head = NULL;
 
+	set->lossy_ranges = 0;
 	for (size_t i = 0; i < set->npages; i++)
 	{
 		OraclePage *page = &set->pages[i];
@@ -142,6 +144,11 @@ spread_lossiness(Oracle *set, bool under_pressure)
 			range++;
 		range->pressed |= under_pressure;
 		page->may_be_lossy |= range->pressed;
+		if (page->may_be_lossy && range != counted)
+		{
+			counted = range;
+			set->lossy_ranges++;
+		}
 
 		if (page->block % ORACLE_CHUNK_PAGES == 0)
 			chunk_head = page;

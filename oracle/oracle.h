@@ -58,6 +58,7 @@ typedef struct Oracle
 	OracleRange *ranges;
 	size_t nranges, range_capacity;
 	size_t peak_pages;
+	size_t lossy_ranges; /* at most this many ranges have a page that may be lossy */
 	uint64_t entry_limit;
 } Oracle;
 

@@ -1,0 +1,101 @@
+/* tbmfuzz fuzz: replay the corpus, then fuzz from it. */
+#include <stdio.h>
+
+#include "cli/fuzzing.h"
+#include "cli/inputs.h"
+#include "cli/options.h"
+#include "cli/replay.h"
+
+#define DEFAULT_SECONDS 60
+
+/* A bad file is named and left out: a stored corpus must not stop an unattended run. */
+static GPtrArray *
+load_seeds(const char *kept)
+{
+	GPtrArray *seeds = inputs_new();
+	g_autofree char *shipped = corpus_dir();
+	unsigned bad = 0;
+
+	if (options.no_corpus)
+		return seeds;
+	if (options.corpus && !g_file_test(options.corpus, G_FILE_TEST_EXISTS))
+		die("--corpus %s does not exist", options.corpus);
+	bad += inputs_add(seeds, options.corpus ? options.corpus : shipped);
+	if (g_file_test(kept, G_FILE_TEST_IS_DIR))
+		bad += inputs_add(seeds, kept);
+	if (bad > 0)
+		say("fuzzing without the %u %s above", bad, bad == 1 ? "file" : "files");
+	return seeds;
+}
+
+/* An engine cannot start from an input that fails. */
+static void
+drop_failing(GPtrArray *seeds, const Target *target)
+{
+	g_autoptr(Runner) runner = runner_new(target, sanitizer_named(NULL));
+
+	for (guint i = seeds->len; i-- > 0 && !interrupted();)
+	{
+		g_autoptr(Outcome) outcome = runner_run(runner, input_program(seeds->pdata[i]), 0);
+
+		if (outcome->found)
+			g_ptr_array_remove_index(seeds, i);
+	}
+}
+
+int
+command_fuzz(void)
+{
+	Fuzzing fuzzing = {.plan = {.engine = chosen_engine(),
+								.strategy = options.strategy,
+								.jobs = options.jobs,
+								.seed = chosen_seed()},
+					   .keep_going = options.keep_going,
+					   .stability = -1};
+	double seconds = options.seconds > 0 ? options.seconds : DEFAULT_SECONDS;
+	g_autofree char *out = NULL, *kept = NULL, *logs = NULL, *work = NULL;
+	g_autoptr(GPtrArray) seeds = NULL;
+	Replay replay = {.stop_early = !options.keep_going};
+	json_t *extra;
+
+	if (options.strategy &&
+		!g_strv_contains((const char *[]){"full", "bytes", "generate", NULL}, options.strategy))
+		die("--strategy does not know \"%s\"; it takes full, bytes or generate", options.strategy);
+	out = out_dir(true);
+	kept = g_build_filename(out, "corpus", NULL);
+	fuzzing.findings = replay.findings = findings_new(NULL, out);
+	fuzzing.plan.log_dir = logs = g_build_filename(out, "logs", NULL);
+	fuzzing.plan.seeds = seeds = load_seeds(kept);
+	fuzzing.plan.target = fuzzing.findings->target = target_prepare(&options.target);
+	fleet_build(fuzzing.plan.target, fuzzing.plan.engine);
+
+	say("fuzzing %s with %s for %g s, from %u inputs, seed %u", fuzzing.plan.target->description,
+		engine_names[fuzzing.plan.engine], seconds, seeds->len, fuzzing.plan.seed);
+	fuzzing.started = replay.started = now();
+	replay.deadline = replay.started + seconds / 2;
+	g_ptr_array_set_size(seeds, (int) replay_inputs(&replay, sanitizer_named(NULL), seeds));
+	if (replay.failures > 0 && options.keep_going)
+		drop_failing(seeds, fuzzing.plan.target);
+	fuzzing.elapsed = replay.failures > 0 ? fuzzing.findings->first_seconds : 0;
+	if (replay.failures == 0 || options.keep_going)
+	{
+		double replayed = now() - replay.started;
+
+		fuzzing.seconds = MAX(seconds - replayed, seconds / 2);
+		fuzzing_run(&fuzzing);
+		fuzzing.elapsed += replayed;
+		for (guint i = 0; i < fuzzing.corpus->len; i++)
+			store_input(kept, ((const Input *) fuzzing.corpus->pdata[i])->bytes);
+	}
+
+	extra = json_pack("{s:I, s:i, s:i, s:o?}", "seed", (json_int_t) fuzzing.plan.seed, "jobs",
+					  options.jobs, "peak_rss_mb", (int) (fuzzing.peak_resident_bytes >> 20),
+					  "progress", fuzzing.samples);
+	if (fuzzing.stability >= 0)
+		json_object_set_new(extra, "stability_percent", json_real(fuzzing.stability));
+	findings_summarize(fuzzing.findings, engine_names[fuzzing.plan.engine], fuzzing.elapsed,
+					   fuzzing.programs + replay.runs, extra);
+	work = g_strdup_printf("%" G_GUINT64_FORMAT " programs, %.1f s", fuzzing.programs + replay.runs,
+						   fuzzing.elapsed);
+	return findings_verdict(fuzzing.findings, work);
+}

@@ -1,0 +1,41 @@
+/* The programs that files and folders hold. */
+#ifndef CLI_INPUTS_H
+#define CLI_INPUTS_H
+
+#include "cli/cli.h"
+#include "program/program.h"
+
+typedef struct Input
+{
+	char *path;
+	GBytes *bytes; /* the program in its byte form */
+} Input;
+
+GPtrArray *inputs_new(void);
+
+/*
+ * Adds a file, or every input in and below a folder.  A file that is no program is named, with the
+ * cause, and counted in the result.
+ */
+unsigned inputs_add(GPtrArray *inputs, const char *path);
+
+/* Adds the files in a folder that an engine wrote, which are bytes whatever they look like. */
+void inputs_add_raw(GPtrArray *inputs, const char *dir);
+
+/* The inputs at these paths, or the shipped corpus if there are none.  Dies on any bad one, or on
+ * none. */
+GPtrArray *inputs_load(char *const *paths);
+char *corpus_dir(void);
+
+/* These return a buffer that the next call reuses. */
+const Program *input_program(const Input *input);
+Program *load_or_die(const char *path);
+const Program *load_raw(const char *path);
+
+GBytes *program_bytes(const Program *program);
+char *program_text(const Program *program);
+
+/* Stores a program in a folder under the SHA-1 of its bytes, as libFuzzer names its own. */
+void store_input(const char *dir, GBytes *bytes);
+
+#endif

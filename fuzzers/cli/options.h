@@ -1,0 +1,49 @@
+/* The command line, as every command sees it. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "cli/target.h"
+
+typedef struct Options
+{
+	TargetSpec target;
+	char *skip, *mode; /* lists with commas, checked; never NULL */
+	char *engine;
+	char *strategy;
+	double seconds; /* negative if not given */
+	int jobs;
+	gint64 seed; /* negative if not given */
+	char *corpus;
+	gboolean no_corpus;
+	char *out;
+	char *san;
+	gboolean trace;
+	gboolean sweep;
+	gboolean keep_going;
+	char *junit;
+	char *output;
+	int count;
+	char *only;
+	char **files; /* never NULL */
+} Options;
+
+extern Options options;
+
+/* To the --output file, or to standard output. */
+void write_output(const char *text);
+
+/* Each returns the exit status. */
+int command_fuzz(void);
+int command_run(void);
+int command_regress(void);
+int command_check(void);
+int command_show(void);
+int command_reduce(void);
+int command_export(void);
+int command_binary(void);
+int command_coverage(void);
+int command_mutate(void);
+int command_prune(void);
+int command_bench(void);
+
+#endif

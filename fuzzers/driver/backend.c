@@ -1,0 +1,149 @@
+/* The driver's books: slots, owners, contexts and the budget. */
+#include "driver/backend.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+Backend backend;
+Iterator iterators[ITERATOR_SLOTS];
+Scan scans[SCAN_SLOTS];
+
+/* An operation makes at most a scan and its participants; the rest is for the end of the program.
+ */
+static Owner owners[(PROGRAM_MAX_OPS + 256) * (MAX_PARTICIPANTS + 2)];
+static size_t nowners;
+static Bitmap pool[BITMAP_SLOTS + SCAN_SLOTS];
+
+/* Small models keep their memory from run to run, for speed; large ones would add up. */
+#define KEPT_MODEL_PAGES 8192
+
+void
+backend_start(void)
+{
+	shim.on_alarm = call_on_alarm;
+	shim.on_fault = call_on_fault;
+	shim.max_alloc = in_mode(MODE_SMALL_ALLOC) || in_mode(MODE_HUGE_LISTS) ? 65535 : 0;
+	ledger.record_stacks = driver_options.stacks;
+	shim_new_backend();
+	backend = (Backend){.changes = 1};
+	target_complaint = NULL;
+	nowners = 0;
+	for (size_t i = 0; i < COUNT_OF(pool); i++)
+		while (pool[i].users > 0)
+			bitmap_unuse(&pool[i]);
+	for (size_t i = 0; i < ITERATOR_SLOTS; i++)
+		iterators[i].live = false;
+	for (size_t i = 0; i < SCAN_SLOTS; i++)
+		scans[i].bitmap = NULL;
+	switch_to(0);
+}
+
+Owner *
+owner_new(Owner *parent)
+{
+	if (nowners == COUNT_OF(owners))
+		abort();
+	owners[nowners] = (Owner){.parent = parent};
+	return &owners[nowners++];
+}
+
+Bitmap *
+bitmap_new(void)
+{
+	Bitmap *bitmap = pool;
+
+	while (bitmap->users > 0)
+		bitmap++;
+	*bitmap = (Bitmap){.users = 1, .model = bitmap->model, .owner = owner_new(NULL)};
+	return bitmap;
+}
+
+void
+bitmap_unuse(Bitmap *bitmap)
+{
+	if (--bitmap->users == 0 && bitmap->model.page_capacity > KEPT_MODEL_PAGES)
+		oracle_free(&bitmap->model);
+}
+
+ShimContext *
+context_get(int slot)
+{
+	Context *context = &backend.contexts[slot];
+
+	if (!context->shim)
+	{
+		context->shim = shim_context_create(slot ? context_get(context->parent) : NULL, slot);
+		if (slot)
+			script("c[%d] = new_context(c[%d]);", slot, context->parent);
+	}
+	return context->shim;
+}
+
+ShimArea *
+area_get(int slot)
+{
+	Context *context = &backend.contexts[slot];
+
+	if (!context->area)
+	{
+		context->area = shim_area_create(AREA_SCOPE(slot));
+		script("area[%d] = new_area();", slot);
+	}
+	return context->area;
+}
+
+void
+switch_to(int slot)
+{
+	ShimContext *context = context_get(slot);
+
+	backend.current = slot;
+	if (shim_context_switch(context) != context)
+		script("MemoryContextSwitchTo(c[%d]);", slot);
+}
+
+bool
+afford(uint64_t cost)
+{
+	/* What the driver does at the end of a program is bounded by what the program did. */
+	if (driver_options.progress->op < 0)
+		return true;
+	if (cost > PROGRAM_BUDGET - backend.spent)
+	{
+		trace("over the program's budget");
+		return false;
+	}
+	backend.spent += cost;
+	return true;
+}
+
+__attribute__((format(printf, 3, 0))) static void
+write_line(FILE *out, const char *tag, const char *format, va_list args)
+{
+	fputs(tag, out);
+	vfprintf(out, format, args);
+	fputc('\n', out);
+	fflush(out); /* the next call may crash */
+}
+
+void
+trace(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (driver_options.trace)
+		write_line(driver_options.trace, "trace         ", format, args);
+	va_end(args);
+}
+
+void
+script(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (driver_options.script)
+		write_line(driver_options.script, "c ", format, args);
+	va_end(args);
+}

@@ -1,0 +1,70 @@
+/* Runs a program on the target and on the oracle, in a new backend, and judges it. */
+#ifndef DRIVER_H
+#define DRIVER_H
+
+#include <stdio.h>
+
+#include "driver/names.h"
+#include "program/program.h"
+#include "shim/ledger.h"
+
+typedef struct DriverOptions
+{
+	uint64_t skipped;  /* a bit per Kind */
+	uint64_t modes;    /* a bit per Mode */
+	bool counted_work; /* this build is the one that the work bound was measured on */
+	bool stacks;       /* keep the call stack of each allocation */
+	bool feedback;     /* fill in driver_feedback */
+	bool bare;         /* only make the calls, to measure what checking costs */
+	FILE *trace;       /* gets "trace ..." lines */
+	FILE *script;      /* gets "c ..." lines: the same calls as C statements */
+	Progress *progress;
+} DriverOptions;
+
+extern DriverOptions driver_options;
+
+#define FINDING_TEXT 640
+
+typedef struct Finding
+{
+	Kind kind;
+	char site[FINDING_TEXT]; /* tells apart faults of one kind; may be empty */
+	Progress where;
+	int64_t block; /* or -1 */
+	unsigned offset;
+	int reader; /* the iterator's slot, or -1 */
+	int context;
+	uint64_t bound;
+	char expected[FINDING_TEXT], actual[FINDING_TEXT];
+	bool has_origin; /* then the stack is that of an allocation, not of the fault */
+	int origin_op;
+	void *stack[STACK_DEPTH];
+} Finding;
+
+/* How near a run came to each bound; 1 is the bound. */
+typedef struct DriverStats
+{
+	uint64_t failure_points;
+	double work, bytes, exact_pages;
+} DriverStats;
+
+extern DriverStats driver_stats;
+
+/* Reads TBMFUZZ_SKIP, TBMFUZZ_MODE and TBMFUZZ_PROGRESS.  Exits with status 2 if one is wrong. */
+void driver_read_environment(void);
+
+/* NULL if nothing was found.  The finding is good until the next run. */
+const Finding *driver_run(const Program *program);
+
+/* Writes "name value" lines. */
+void finding_print(const Finding *finding, FILE *out);
+
+/* States that edge coverage cannot see, as extra counters for the engines. */
+#define FEEDBACK_SIZE 8192
+extern uint8_t driver_feedback[FEEDBACK_SIZE];
+
+/* The target's edge counters; the size is 0 in a build without them. */
+uint8_t *driver_edges(size_t *size);
+void driver_clear_coverage(void);
+
+#endif

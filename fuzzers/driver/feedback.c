@@ -1,0 +1,92 @@
+/*
+ * Tells the engines about state.  The slow bugs need a situation, such as an entry changing hands
+ * before a reset, that runs the same edges as any other.
+ */
+#include "driver/backend.h"
+
+#include "program/random.h"
+#include "shim/tools.h"
+
+/* libFuzzer finds extra counters by this section's name. */
+__attribute__((section("__libfuzzer_extra_counters"), aligned(64)))
+uint8_t driver_feedback[FEEDBACK_SIZE];
+
+/* The linker defines these when the target has inline counters. */
+extern uint8_t edges_start[] __asm__("__start___sancov_cntrs") __attribute__((weak));
+extern uint8_t edges_stop[] __asm__("__stop___sancov_cntrs") __attribute__((weak));
+
+#define LARGE_PAGES 900
+
+static struct
+{
+	uint64_t operands, shape, allocations, frees, callbacks;
+} before;
+
+uint8_t *
+driver_edges(size_t *size)
+{
+	*size = (uintptr_t) edges_stop - (uintptr_t) edges_start;
+	return edges_start;
+}
+
+void
+driver_clear_coverage(void)
+{
+	size_t size;
+	uint8_t *edges = driver_edges(&size);
+
+	if (size > 0)
+		memset(edges, 0, size);
+	memset(driver_feedback, 0, sizeof driver_feedback);
+}
+
+void
+feedback_note(Signal signal, uint64_t a, uint64_t b)
+{
+	if (driver_options.feedback)
+		driver_feedback[mix64(mix64(a * 8 + signal) + b) % FEEDBACK_SIZE] = 1;
+}
+
+static uint64_t
+state_of(const Op *op, Field field)
+{
+	const Bitmap *bitmap = op_has(op->code, field) ? backend.bitmaps[op->f[field]] : NULL;
+	size_t pages = bitmap ? bitmap->model.npages : 0;
+	uint64_t size = pages < 2 ? pages : pages < LARGE_PAGES ? 2 : 3;
+
+	if (!bitmap)
+		return 0;
+	return 1 + size + 4 * (uint64_t) (bitmap->model.lossy_ranges > 0) +
+		   8 * (uint64_t) (pages < 2 && bitmap->model.peak_pages > pages) +
+		   16 * (uint64_t) (bitmap->shared && field == F_BITMAP && !op_has(op->code, F_OTHER));
+}
+
+void
+feedback_before(const Op *op)
+{
+	if (!driver_options.feedback)
+		return;
+	before.operands = state_of(op, F_BITMAP) * 64 + state_of(op, F_OTHER);
+	before.shape = shim_statics_shape();
+	before.allocations = ledger.long_lived_allocations;
+	before.frees = ledger.long_lived_frees;
+	before.callbacks = shim.callbacks_run;
+}
+
+void
+feedback_after(const Op *op)
+{
+	uint64_t large = 0, effects;
+
+	if (!driver_options.feedback)
+		return;
+	feedback_note(SIGNAL_OP, op->code, before.operands);
+	effects = (ledger.long_lived_allocations != before.allocations) +
+			  2 * (uint64_t) (ledger.long_lived_frees != before.frees) +
+			  4 * (uint64_t) (shim.callbacks_run != before.callbacks);
+	if (effects == 0 && shim_statics_shape() == before.shape)
+		return;
+	for (int i = 0; i < MAX_BITMAPS && large < 3; i++)
+		large += backend.bitmaps[i] && backend.bitmaps[i]->model.peak_pages >= LARGE_PAGES;
+	feedback_note(SIGNAL_CACHE, effects * 4 + large, before.shape * 31 + shim_statics_shape());
+}

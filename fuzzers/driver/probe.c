@@ -1,0 +1,148 @@
+/*
+ * Looks for leaked cache entries at the end of a program, from outside: idle memory must go when
+ * the limit shrinks, the cache must save as much as in a new backend, and all of it must be
+ * reachable.
+ */
+#include "driver/backend.h"
+
+#define PROBE_LIMIT (4 << 20)
+#define TOLERANCE 8192 /* callback records and the like; any table is larger */
+#define SAVING 32768
+
+/* An adaptive cache may need some rounds to settle.  A stuck entry never does. */
+#define SETTLING_ROUNDS 6
+
+/* What a new backend does.  Found once per process, on first need. */
+static struct
+{
+	bool known;
+	uint64_t pages; /* 0 if no size is cached */
+	int bitmaps;
+	uint64_t steady_bytes;
+} baseline;
+
+static void
+run_spare(Opcode code, int spare, Field field, uint64_t value)
+{
+	Op op = op_make(code);
+
+	op.f[F_BITMAP] = MAX_BITMAPS + (uint64_t) spare;
+	op.f[field] = value;
+	run_op(&op);
+}
+
+/* Returns the bytes that were allocated. */
+static uint64_t
+round_of(int bitmaps, uint64_t pages)
+{
+	uint64_t before = ledger.allocated_bytes;
+
+	script("round");
+	for (int i = 0; i < bitmaps; i++)
+	{
+		run_spare(OP_CREATE, i, F_LIMIT, PROBE_LIMIT);
+		run_spare(OP_BATCH, i, F_PAGES, pages);
+	}
+	for (int i = 0; i < bitmaps; i++)
+		run_spare(OP_FREE, i, F_UNCHECKED, true);
+	return ledger.allocated_bytes - before;
+}
+
+static uint64_t
+saving_in_new_backend(int bitmaps, uint64_t pages)
+{
+	uint64_t first, second;
+
+	backend_start();
+	first = round_of(bitmaps, pages);
+	second = round_of(bitmaps, pages);
+	return first > second ? first - second : 0;
+}
+
+/* Finds the smallest size that is cached, and how many bitmaps it takes to use every entry. */
+void
+probe_calibrate(void)
+{
+	static const uint64_t sizes[] = {1000, 2000, 4000, 8000, 17000};
+	uint64_t saving = 0;
+
+	baseline.bitmaps = 2;
+	for (size_t i = 0; i < COUNT_OF(sizes) && saving < SAVING; i++)
+	{
+		saving = saving_in_new_backend(baseline.bitmaps, sizes[i]);
+		baseline.pages = saving < SAVING ? 0 : sizes[i];
+	}
+	while (baseline.pages && baseline.bitmaps < SPARE_BITMAPS)
+	{
+		uint64_t more = saving_in_new_backend(baseline.bitmaps + 1, baseline.pages);
+
+		if (more < saving + SAVING)
+			break;
+		saving = more;
+		baseline.bitmaps++;
+	}
+	backend_start();
+	baseline.steady_bytes = 0;
+	for (int round = 0; baseline.pages && round < SETTLING_ROUNDS; round++)
+	{
+		uint64_t bytes = round_of(baseline.bitmaps, baseline.pages);
+
+		if (round > 0 && bytes > baseline.steady_bytes)
+			baseline.steady_bytes = bytes;
+	}
+	baseline.known = true;
+}
+
+bool
+probe_calibrated(void)
+{
+	return baseline.known;
+}
+
+bool
+probe_wanted(void)
+{
+	return !is_skipped(KIND_CACHE_ENTRY_LEAK) && !driver_options.bare &&
+		   (ledger.long_lived_allocations > 0 || shim_statics_changed());
+}
+
+void
+probe_reachability(void)
+{
+	const Chunk *lost = shim_find_unreachable();
+
+	if (lost && finding_start(KIND_CACHE_ENTRY_LEAK, "all long-lived memory can still be reached"))
+	{
+		snprintf(finding.site, sizeof finding.site, "unreachable");
+		finding_blame(lost);
+		finding_raise("nothing points to %s of %zu bytes",
+					  lost->is_context ? "a context" : "a chunk", lost->size);
+	}
+}
+
+void
+probe_cache(void)
+{
+	uint64_t bytes = 0;
+
+	probe_reachability();
+	/* First, because one large idle entry can rightly crowd out a second. */
+	run_spare(OP_CREATE, 0, F_LIMIT, 65536);
+	run_spare(OP_FREE, 0, F_UNCHECKED, true);
+	for (int round = 0; baseline.pages && round <= SETTLING_ROUNDS; round++)
+	{
+		bytes = round_of(baseline.bitmaps, baseline.pages);
+		if (bytes <= baseline.steady_bytes + TOLERANCE)
+			return;
+	}
+	if (baseline.pages &&
+		finding_start(KIND_CACHE_ENTRY_LEAK,
+					  "building %d bitmaps of %" PRIu64 " pages again allocates %" PRIu64
+					  " bytes, as in a new backend",
+					  baseline.bitmaps, baseline.pages, baseline.steady_bytes))
+	{
+		snprintf(finding.site, sizeof finding.site, "stuck");
+		finding.bound = baseline.steady_bytes + TOLERANCE;
+		finding_raise("%" PRIu64 " bytes each time, so an entry is stuck", bytes);
+	}
+}

@@ -1,0 +1,13 @@
+/* What the fuzzing engines have in common. */
+#ifndef ENGINES_ENGINE_H
+#define ENGINES_ENGINE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+void engine_start(void);
+
+/* Aborts on a finding, which is how both engines expect to hear of one. */
+void engine_run(const uint8_t *bytes, size_t size);
+
+#endif

@@ -1,0 +1,83 @@
+/*
+ * Runs programs with no engine: the files named, for gdb and Valgrind, or with --serve those that
+ * the tbmfuzz command sends.  cli/runner.c describes that exchange.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/driver.h"
+#include "engines/request.h"
+#include "program/bytes.h"
+#include "program/file.h"
+
+static Program program;
+
+static int
+serve(void)
+{
+	static uint8_t bytes[PROGRAM_MAX_BYTES];
+	Request request;
+
+	puts("ready");
+	fflush(stdout);
+	while (fread(&request, sizeof request, 1, stdin) == 1)
+	{
+		const Finding *result;
+
+		if (request.size > sizeof bytes || fread(bytes, 1, request.size, stdin) != request.size)
+			return 2;
+		bytes_decode(&program, bytes, request.size);
+		driver_options.trace = request.flags & REQUEST_TRACE ? stdout : NULL;
+		driver_options.script = request.flags & REQUEST_SCRIPT ? stdout : NULL;
+		driver_options.stacks = request.flags & REQUEST_STACKS;
+		driver_options.counted_work = request.flags & REQUEST_COUNTED_WORK;
+		driver_options.bare = request.flags & REQUEST_BARE;
+		result = driver_run(&program);
+		if (result)
+			finding_print(result, stdout);
+		printf("done %llu %f %f %f\n", (unsigned long long) driver_stats.failure_points,
+			   driver_stats.work, driver_stats.bytes, driver_stats.exact_pages);
+		fflush(stdout);
+	}
+	return 0;
+}
+
+static int
+replay(const char *path)
+{
+	static char error[FILE_ERROR_SIZE];
+	const Finding *result;
+
+	if (!program_load(&program, path, error))
+	{
+		fprintf(stderr, "%s\n", error);
+		return 2;
+	}
+	result = driver_run(&program);
+	printf("%s: %s\n", path, result ? "a finding" : "ok");
+	if (result)
+		finding_print(result, stdout);
+	return result != NULL;
+}
+
+int
+main(int argc, char **argv)
+{
+	int status = 0;
+
+	driver_read_environment();
+	if (argc == 2 && strcmp(argv[1], "--serve") == 0)
+		return serve();
+	if (argc < 2)
+	{
+		fprintf(stderr, "usage: %s FILE...\n", argv[0]);
+		return 2;
+	}
+	for (int i = 1; i < argc; i++)
+	{
+		int one = replay(argv[i]);
+
+		status = one > status ? one : status;
+	}
+	return status;
+}

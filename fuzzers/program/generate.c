@@ -1,0 +1,204 @@
+/* Chooses operations, and handles that suit them. */
+#include "program/generate.h"
+
+#define NO_SLOT 64
+
+typedef struct Writer
+{
+	Program *program;
+	size_t at;
+	const Style *style;
+	Sketch *sketch;
+} Writer;
+
+static uint32_t
+first_slots(unsigned count)
+{
+	return count >= 32 ? UINT32_MAX : (1U << count) - 1;
+}
+
+static uint64_t
+pick(const Writer *writer, uint32_t slots)
+{
+	if (slots == 0)
+		return NO_SLOT;
+	for (uint64_t skip = random_below(writer->style->random, (uint64_t) __builtin_popcount(slots));
+		 skip > 0; skip--)
+		slots &= slots - 1;
+	return (uint64_t) __builtin_ctz(slots);
+}
+
+static uint32_t
+suitable_bitmaps(const Writer *writer, Opcode code)
+{
+	const Sketch *sketch = writer->sketch;
+
+	switch (code)
+	{
+		case OP_CREATE:
+			return ~sketch->live & first_slots(writer->style->bitmaps);
+		case OP_PREPARE:
+			return sketch->live & sketch->shared;
+		case OP_IS_EMPTY:
+		case OP_ITERATE:
+		case OP_BEGIN:
+		case OP_FREE:
+			return sketch->live;
+		default:
+			return sketch->writable;
+	}
+}
+
+static uint64_t
+draw_field(const Writer *writer, const Op *op, Field field)
+{
+	const Sketch *sketch = writer->sketch;
+	uint32_t contexts = first_slots(writer->style->contexts);
+
+	switch (field)
+	{
+		case F_BITMAP:
+			return pick(writer, suitable_bitmaps(writer, op->code));
+		case F_OTHER:
+			/* The same bitmap is skipped unless a mode allows it, so it is rare. */
+			return pick(writer, sketch->live & ~(random_one_in(writer->style->random, 32)
+													 ? 0
+													 : 1U << op->f[F_BITMAP]));
+		case F_CONTEXT:
+			if (op->code == OP_CONTEXT)
+				return pick(writer, contexts & ~sketch->contexts);
+			/* Resetting the root ends everything, so the other contexts get more than their share.
+			 */
+			if (contexts > 1 && !random_one_in(writer->style->random, 3))
+				contexts &= ~1U;
+			return pick(writer, op->code == OP_RESET || op->code == OP_ERROR
+									? contexts & sketch->contexts
+									: contexts);
+		case F_PARENT:
+			return pick(writer, first_slots((unsigned) op->f[F_CONTEXT]));
+		case F_ITERATOR:
+			return pick(writer, op->code == OP_BEGIN || op->code == OP_ATTACH
+									? ~sketch->iterators & first_slots(MAX_ITERATORS)
+									: sketch->iterators);
+		case F_SCAN:
+			return pick(writer, op->code == OP_PREPARE ? ~sketch->scans & first_slots(MAX_SCANS)
+													   : sketch->scans);
+		default:
+			return style_value(writer->style, op, field);
+	}
+}
+
+/* Returns the operation as written, or NULL if nothing is alive that it could apply to. */
+static const Op *
+write_op(Writer *writer, Opcode code, uint64_t bitmap)
+{
+	Op op = op_make(code);
+
+	FOR_EACH_FIELD(field, code)
+	{
+		uint64_t value =
+			*field == F_BITMAP && bitmap != NO_SLOT ? bitmap : draw_field(writer, &op, *field);
+
+		if (field_table[*field].prefix && value == NO_SLOT)
+			return NULL;
+		op_set(&op, *field, value);
+	}
+	if (code == OP_LOSSIFY &&
+		writer->sketch->limits[op.f[F_BITMAP]] > 2048ULL << (4 * writer->style->scale))
+		return NULL;
+	if (!program_insert(writer->program, writer->at, &op))
+		return NULL;
+	sketch_apply(writer->sketch, &op);
+	return &writer->program->ops[writer->at++];
+}
+
+static Opcode
+draw_opcode(const Style *style)
+{
+	uint64_t total = 0, draw;
+	int code = 0;
+
+	for (int i = 0; i < OP_COUNT; i++)
+		total += style->weights[i];
+	for (draw = random_below(style->random, total); draw >= style->weights[code]; code++)
+		draw -= style->weights[code];
+	return (Opcode) code;
+}
+
+/* Most bitmaps are filled at once; one that stays empty tests little. */
+static void
+fill(Writer *writer, uint64_t bitmap)
+{
+	static const Opcode small[] = {OP_BATCH, OP_BATCH, OP_BATCH,    OP_BATCH,
+								   OP_ADD,   OP_ADD,   OP_ADD_PAGE, OP_LOSSIFY};
+	Random *random = writer->style->random;
+	Opcode code = RANDOM_PICK(random, small);
+
+	if (random_one_in(random, 10))
+		return;
+	if ((writer->style->scale >= SCALE_LARGE && !random_one_in(random, 4)) ||
+		writer->style->weights[code] == 0 || !write_op(writer, code, bitmap))
+		write_op(writer, OP_BATCH, bitmap);
+}
+
+/* What real callers do next, some of the time. */
+static void
+follow_up(Writer *writer, const Op *op)
+{
+	Random *random = writer->style->random;
+	uint64_t bitmap = op->f[F_BITMAP], other = op->f[F_OTHER];
+
+	if (op->code == OP_CREATE)
+		fill(writer, bitmap);
+	else if (op->code == OP_INTERSECT && random_one_in(random, 2))
+		write_op(writer, OP_IS_EMPTY, bitmap);
+	else if ((op->code == OP_UNION || op->code == OP_INTERSECT) && random_one_in(random, 2))
+		write_op(writer, OP_FREE, other);
+	else if (op->code == OP_PREPARE && random_one_in(random, 3))
+		write_op(writer, OP_FREE, bitmap);
+	else if (op->code == OP_FAIL && (op = write_op(writer, OP_CREATE, NO_SLOT)))
+	{
+		/* The sketch cannot know whether the bitmap survives, so it is freed either way. */
+		bitmap = op->f[F_BITMAP];
+		fill(writer, bitmap);
+		if (random_one_in(random, 4))
+			fill(writer, bitmap);
+		write_op(writer, OP_FREE, bitmap);
+	}
+}
+
+size_t
+generate_phrase(Program *program, size_t at, const Style *style, Sketch *sketch)
+{
+	Writer writer = {program, at, style, sketch};
+	const Op *op = NULL;
+
+	for (int tries = 0; tries < 16 && !op; tries++)
+		op = write_op(&writer, draw_opcode(style), NO_SLOT);
+	if (op)
+		follow_up(&writer, op);
+	return writer.at;
+}
+
+void
+generate_program(Program *program, Random *random)
+{
+	static const uint64_t budgets[SCALE_COUNT] = {600, 4000, 14000, 40000};
+	Style style = style_draw(random);
+	Sketch sketch = sketch_of(program, program->nops = 0);
+	uint64_t phrases = style.bitmaps == MAX_BITMAPS ? random_between(random, 32, 96)
+													: random_between(random, 3, 16);
+	uint64_t budget = budgets[style.scale] * (style.bitmaps == MAX_BITMAPS ? 2 : 1);
+
+	for (uint64_t i = 0; i < phrases && sketch.cost < budget; i++)
+		generate_phrase(program, program->nops, &style, &sketch);
+	/* The largest bitmaps are too dear to build for nothing but reading. */
+	if (style.scale == SCALE_HUGE && random_one_in(random, 2))
+	{
+		Writer writer = {program, program->nops, &style, &sketch};
+		const Op *created = write_op(&writer, OP_CREATE, NO_SLOT);
+
+		write_op(&writer, random_one_in(random, 4) ? OP_INTERSECT : OP_UNION,
+				 created ? created->f[F_BITMAP] : NO_SLOT);
+	}
+}

@@ -1,0 +1,13 @@
+/* Makes programs from nothing, and new operations for existing ones. */
+#ifndef PROGRAM_GENERATE_H
+#define PROGRAM_GENERATE_H
+
+#include "program/sketch.h"
+#include "program/style.h"
+
+void generate_program(Program *program, Random *random);
+
+/* Inserts one operation, or a few that belong together.  Returns the position after them. */
+size_t generate_phrase(Program *program, size_t at, const Style *style, Sketch *sketch);
+
+#endif

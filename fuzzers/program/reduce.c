@@ -1,0 +1,179 @@
+/* The reducer.  Every accepted step makes the program shorter or a field plainer, so it ends. */
+#include "program/reduce.h"
+
+typedef struct Reduction
+{
+	Program *best;
+	StillFails still_fails;
+	void *argument;
+	bool improved;
+} Reduction;
+
+static Program candidate;
+
+static Program *
+start_candidate(const Reduction *reduction)
+{
+	program_copy(&candidate, reduction->best);
+	return &candidate;
+}
+
+static bool
+try_candidate(Reduction *reduction)
+{
+	if (program_equal(&candidate, reduction->best) ||
+		!reduction->still_fails(&candidate, reduction->argument))
+		return false;
+	program_copy(reduction->best, &candidate);
+	reduction->improved = true;
+	return true;
+}
+
+static void
+remove_ops(Reduction *reduction)
+{
+	for (size_t size = (reduction->best->nops + 1) / 2; size > 0; size /= 2)
+		for (size_t end = reduction->best->nops; end > 0;)
+		{
+			size_t count = size < end ? size : end;
+
+			end -= count;
+			program_remove(start_candidate(reduction), end, count);
+			try_candidate(reduction);
+		}
+}
+
+/* Gives a handle another number throughout.  With `swap` the two trade; without, they merge. */
+static void
+rename_handle(Program *program, char prefix, uint64_t from, uint64_t to, bool swap)
+{
+	for (Op *op = program->ops; op < program->ops + program->nops; op++)
+		FOR_EACH_FIELD(field, op->code)
+	if (field_table[*field].prefix == prefix &&
+		(op->f[*field] == from || (swap && op->f[*field] == to)))
+		op->f[*field] = op->f[*field] == from ? to : from;
+}
+
+/* Folds a union away, by letting the operations on its right operand work on the left one. */
+static void
+merge_operands(Reduction *reduction)
+{
+	for (size_t i = reduction->best->nops; i-- > 0;)
+	{
+		Op op = reduction->best->ops[i];
+
+		for (int side = 0; side < 2 && op_has(op.code, F_OTHER); side++)
+		{
+			program_remove(start_candidate(reduction), i, 1);
+			rename_handle(&candidate, 'b', op.f[side ? F_BITMAP : F_OTHER],
+						  op.f[side ? F_OTHER : F_BITMAP], false);
+			if (try_candidate(reduction))
+				break;
+		}
+	}
+}
+
+static bool
+try_value(Reduction *reduction, size_t at, Field field, uint64_t value)
+{
+	op_set(&start_candidate(reduction)->ops[at], field, value);
+	return try_candidate(reduction);
+}
+
+/* Operands that must overlap only change together. */
+static bool
+try_value_everywhere(Reduction *reduction, Field field, uint64_t from, uint64_t to)
+{
+	start_candidate(reduction);
+	for (size_t i = 0; i < candidate.nops; i++)
+		if (candidate.ops[i].f[field] == from)
+			op_set(&candidate.ops[i], field, to);
+	return try_candidate(reduction);
+}
+
+/* Exact for small values, and within a sixteenth for large ones. */
+static void
+bisect(Reduction *reduction, size_t at, Field field)
+{
+	const uint64_t *value = &reduction->best->ops[at].f[field];
+	uint64_t low = field_table[field].usual;
+
+	while (*value > low && *value - low > 1 + *value / 16)
+	{
+		uint64_t middle = low + (*value - low) / 2;
+
+		if (!try_value(reduction, at, field, middle))
+			low = middle;
+	}
+}
+
+static void
+simplify_field(Reduction *reduction, size_t at, Field field)
+{
+	const FieldInfo *info = &field_table[field];
+	uint64_t value = reduction->best->ops[at].f[field];
+
+	if (value == info->usual || (info->prefix && info->prefix != 'c'))
+		return;
+	if (try_value_everywhere(reduction, field, value, info->usual) ||
+		try_value(reduction, at, field, info->usual))
+		return;
+	if (field == F_LIMIT && value != 65536 && try_value(reduction, at, field, 65536))
+		return;
+	if (field == F_LIMIT && value % 1024 != 0)
+		try_value(reduction, at, field, value - value % 1024);
+	if (field == F_BLOCK && value >= 1024)
+		try_value_everywhere(reduction, field, value, value % 1024);
+	if (field == F_PAGES || field == F_TUPLES || field == F_STEPS || field == F_PARTICIPANTS ||
+		field == F_COPIES || field == F_AFTER)
+		bisect(reduction, at, field);
+}
+
+/* A batch of one TID reads better as an add. */
+static void
+simplify_op(Reduction *reduction, size_t at)
+{
+	Op add = op_make(OP_ADD);
+	const Op *op = &reduction->best->ops[at];
+
+	if (op->code == OP_BATCH || op->code == OP_LOSSIFY)
+	{
+		FOR_EACH_FIELD(field, OP_ADD)
+		add.f[*field] = op->f[*field];
+		start_candidate(reduction)->ops[at] = add;
+		try_candidate(reduction);
+	}
+	FOR_EACH_FIELD(field, op->code)
+	simplify_field(reduction, at, *field);
+}
+
+/* Numbers the handles of one kind in the order in which they appear. */
+static void
+renumber(Reduction *reduction, char prefix, uint64_t next)
+{
+	start_candidate(reduction);
+	for (Op *op = candidate.ops; op < candidate.ops + candidate.nops; op++)
+		FOR_EACH_FIELD(field, op->code)
+	if (field_table[*field].prefix == prefix && op->f[*field] >= next)
+		rename_handle(&candidate, prefix, op->f[*field], next++, true);
+	try_candidate(reduction);
+}
+
+void
+reduce_program(Program *program, StillFails still_fails, void *argument)
+{
+	Reduction reduction = {program, still_fails, argument, true};
+
+	while (reduction.improved)
+	{
+		reduction.improved = false;
+		remove_ops(&reduction);
+		merge_operands(&reduction);
+		for (size_t i = 0; i < program->nops; i++)
+			simplify_op(&reduction, i);
+	}
+	renumber(&reduction, 'b', 0);
+	renumber(&reduction, 'i', 0);
+	renumber(&reduction, 's', 0);
+	renumber(&reduction, 'c', 1);
+}

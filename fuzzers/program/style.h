@@ -1,0 +1,39 @@
+/*
+ * The style of one program: its size, the operations it uses, and the focus that its operands are
+ * drawn around.  Operands that are drawn apart never overlap, and then intersect is never tested.
+ */
+#ifndef PROGRAM_STYLE_H
+#define PROGRAM_STYLE_H
+
+#include "program/program.h"
+#include "program/random.h"
+
+typedef enum Scale
+{
+	SCALE_TINY,
+	SCALE_SMALL,
+	SCALE_LARGE,
+	SCALE_HUGE,
+	SCALE_COUNT
+} Scale;
+
+typedef struct Style
+{
+	Random *random;
+	Scale scale;
+	unsigned weights[OP_COUNT];
+	unsigned bitmaps, contexts;
+	unsigned shared_in_8, recheck_in_8, fancy_in_8; /* fancy: a field other than its usual value */
+	bool aimed;
+	uint64_t blocks[2], strides[2], offset, limits[3];
+} Style;
+
+Style style_draw(Random *random);
+
+/* A style that goes with what the program has already. */
+Style style_like(Random *random, const Program *program);
+
+/* A value for any field that is not a handle. */
+uint64_t style_value(const Style *style, const Op *op, Field field);
+
+#endif

@@ -1,0 +1,50 @@
+/* What the parts of the shim share. */
+#ifndef SHIM_INTERNAL_H
+#define SHIM_INTERNAL_H
+
+#include "shim/shim.h"
+
+/* Not PostgreSQL's format attribute: these strings go to the C library. */
+#define SHIM_PRINTF(format_at) __attribute__((format(__printf__, format_at, (format_at) + 1)))
+
+_Noreturn void shim_fault(Fault fault, const char *site, const char *format, ...) SHIM_PRINTF(3);
+_Noreturn void shim_error(ErrorCause cause, size_t request, const char *format, ...) SHIM_PRINTF(3);
+
+enum
+{
+	ALLOCATE_HUGE = 1,
+	ALLOCATE_NO_OOM = 2,
+	ALLOCATE_ZERO = 4
+};
+
+/* Applies the size limits and failure on demand.  NULL only with ALLOCATE_NO_OOM. */
+Chunk *shim_allocate(Home *home, size_t size, int flags);
+
+/* Frees a chunk, unless a registered callback record lies in it. */
+void shim_release(Chunk *chunk);
+void shim_release_all(Home *home);
+
+void shim_note_registration(const void *record, ShimContext *context);
+void shim_forget_registration(const void *record);
+
+Home *shim_home_of(ShimContext *context);
+ShimContext *shim_context_of(Home *home);
+
+void shim_start_allocator(void);
+void shim_start_contexts(void);
+void shim_start_areas(void);
+void shim_start_locks(void);
+void shim_start_errors(void);
+void shim_restore_statics(void);
+
+/* The build renames the target's calls to these. */
+void tbmfuzz_tick(void);
+void *tbmfuzz_memcpy(void *to, const void *from, size_t size);
+void *tbmfuzz_memmove(void *to, const void *from, size_t size);
+void *tbmfuzz_memset(void *to, int value, size_t size);
+void *tbmfuzz_malloc(size_t size);
+void *tbmfuzz_calloc(size_t count, size_t size);
+void *tbmfuzz_realloc(void *address, size_t size);
+void tbmfuzz_free(void *address);
+
+#endif

@@ -1,0 +1,151 @@
+/* Dynamic shared areas.  A dsa_pointer is a number that is never reused and is no C address. */
+#include "postgres.h"
+
+#include "utils/dsa.h"
+
+#include "oracle/grow.h"
+#include "shim/internal.h"
+
+StaticAssertDecl(DSA_ALLOC_HUGE == ALLOCATE_HUGE && DSA_ALLOC_NO_OOM == ALLOCATE_NO_OOM &&
+					 DSA_ALLOC_ZERO == ALLOCATE_ZERO,
+				 "the flags are passed on as they are");
+
+/* High bits are set, as in a real one beyond the first segment, so that truncation shows. */
+#define FIRST_POINTER ((dsa_pointer) (SIZEOF_DSA_POINTER == 8 ? 0x0123000000000040ULL : 0x40))
+
+struct dsa_area
+{
+	Home home;
+};
+
+typedef struct Span
+{
+	dsa_pointer start;
+	Chunk *chunk; /* NULL once freed */
+} Span;
+
+static Span *spans;
+static size_t nspans, span_capacity;
+static dsa_pointer next_pointer;
+static Home area_structs;
+
+void
+shim_start_areas(void)
+{
+	nspans = 0;
+	next_pointer = FIRST_POINTER;
+	area_structs = (Home){.scope = SCOPE_SHIM};
+}
+
+ShimArea *
+shim_area_create(int scope)
+{
+	dsa_area *area = (dsa_area *) ledger_allocate(&area_structs, sizeof(dsa_area), true)->address;
+
+	area->home = (Home){.scope = scope, .name = "the DSA"};
+	return area;
+}
+
+void
+shim_area_detach(ShimArea *area)
+{
+	for (size_t i = 0; i < nspans; i++)
+		if (spans[i].chunk && spans[i].chunk->home == &area->home)
+			spans[i].chunk = NULL;
+	shim_release_all(&area->home);
+	ledger_release(ledger_find(area));
+}
+
+void
+shim_area_remap(ShimArea *area)
+{
+	for (Chunk *chunk = area->home.chunks; chunk; chunk = chunk->next)
+		ledger_relocate(chunk, 0);
+}
+
+static Home *
+home_of(dsa_area *area, const char *function)
+{
+	const Chunk *chunk = ledger_find(area);
+
+	if (!chunk || chunk->home != &area_structs)
+		shim_fault(FAULT_DSA, function, "%s() on an area that is %s", function,
+				   area ? "detached" : "NULL");
+	return &area->home;
+}
+
+/* Sanitizers do not see PostgreSQL's atomics, so liveness is checked on every translation. */
+static Span *
+span_of(dsa_area *area, dsa_pointer dp, const char *function)
+{
+	Home *home = home_of(area, function);
+	size_t low = 0, high = nspans;
+
+	while (high - low > 1)
+	{
+		size_t middle = (low + high) / 2;
+
+		*(spans[middle].start <= dp ? &low : &high) = middle;
+	}
+	if (dp < FIRST_POINTER || dp >= next_pointer)
+		shim_fault(FAULT_DSA, function, "%s() of a pointer that %s", function,
+				   dp ? "no DSA gave out" : "is InvalidDsaPointer");
+	if (!spans[low].chunk)
+		shim_fault(FAULT_DSA, function, "%s() of a pointer that was freed", function);
+	if (spans[low].chunk->home != home)
+		shim_fault(FAULT_DSA, function, "%s() of a pointer from another area", function);
+	return &spans[low];
+}
+
+dsa_pointer
+dsa_allocate_extended(dsa_area *area, size_t size, int flags)
+{
+	Chunk *chunk;
+
+	Assert(size > 0);
+	chunk = shim_allocate(home_of(area, "dsa_allocate"), size, flags);
+	if (!chunk)
+		return InvalidDsaPointer;
+	GROW(spans, span_capacity, nspans + 1);
+	spans[nspans] = (Span){next_pointer, chunk};
+	next_pointer += MAXALIGN(size + 1);
+	return spans[nspans++].start;
+}
+
+void *
+dsa_get_address(dsa_area *area, dsa_pointer dp)
+{
+	const Span *span;
+
+	if (!DsaPointerIsValid(dp))
+		return NULL;
+	span = span_of(area, dp, "dsa_get_address");
+	return span->chunk->address + (dp - span->start);
+}
+
+void
+dsa_free(dsa_area *area, dsa_pointer dp)
+{
+	Span *span = span_of(area, dp, "dsa_free");
+
+	if (dp != span->start)
+		shim_fault(FAULT_DSA, "dsa_free",
+				   "dsa_free() of a pointer into the middle of an allocation");
+	shim_release(span->chunk);
+	span->chunk = NULL;
+}
+
+#if PG_VERSION_NUM >= 170000
+size_t
+dsa_get_total_size(dsa_area *area)
+{
+	return home_of(area, "dsa_get_total_size")->bytes;
+}
+#endif
+
+void
+dsa_detach(dsa_area *area)
+{
+	home_of(area, "dsa_detach");
+	shim_area_detach(area);
+}

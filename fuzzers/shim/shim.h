@@ -1,0 +1,117 @@
+/*
+ * The driver's whole view of the backend around the target: contexts, DSAs, errors, locks and work.
+ * It needs no PostgreSQL header; the pg_*.c files implement it together with PostgreSQL's API.
+ */
+#ifndef SHIM_H
+#define SHIM_H
+
+#include "shim/ledger.h"
+
+/* Above these the shim is out of memory, as a machine may be. */
+#define SHIM_MAX_REQUEST ((size_t) 64 << 20)
+#define SHIM_MAX_TOTAL ((size_t) 384 << 20)
+
+/* Copying or zeroing this many bytes counts as much work as one basic block. */
+#define BYTES_PER_TICK 32
+
+/* Misuse that a real server would not survive, or would not notice. */
+typedef enum Fault
+{
+	FAULT_ASSERT,
+	FAULT_BAD_FREE,
+	FAULT_CALLBACK,
+	FAULT_LOCK,
+	FAULT_DSA,
+	FAULT_FATAL,
+	FAULT_BLOCKED /* waits for a lock that another participant holds */
+} Fault;
+
+typedef enum ErrorCause
+{
+	CAUSE_TARGET, /* the target raised it, or broke a rule of the allocator */
+	CAUSE_ASKED,  /* shim_raise(), a cancel, or an allocation failed on demand */
+	CAUSE_CEILING,
+	CAUSE_ALLOC_LIMIT /* above max_alloc without the HUGE flag */
+} ErrorCause;
+
+typedef struct ShimError
+{
+	ErrorCause cause;
+	size_t request;
+	const char *function;
+	char message[256];
+} ShimError;
+
+typedef struct Shim
+{
+	/* Set by the driver, and kept from one backend to the next. */
+	void (*on_fault)(Fault fault, const char *site, const char *message); /* never returns */
+	void (*on_alarm)(void);
+	size_t max_alloc; /* 0 means PostgreSQL's 1 GB */
+
+	uint64_t work;  /* basic blocks that the target has run */
+	uint64_t alarm; /* on_alarm() is called when `work` reaches this */
+	int participant;
+
+	uint64_t fail_in, cancel_in; /* countdowns; 0 is off */
+	uint64_t failure_points;     /* allocations that could have been failed */
+	uint64_t quiet_failures;     /* those that returned NULL */
+	uint64_t callbacks_run;
+	ShimError error;
+} Shim;
+
+extern Shim shim;
+
+/* Drops all memory and restores the target's static data. */
+void shim_new_backend(void);
+void shim_set_work_mem(uint64_t bytes);
+
+/* Returns false if `body` ended in an ERROR, which shim.error then describes. */
+bool shim_try(void (*body)(void *), void *argument);
+_Noreturn void shim_raise(const char *message);
+
+/* Call after changing shim.cancel_in. */
+void shim_update_interrupts(void);
+
+typedef struct MemoryContextData ShimContext;
+typedef struct dsa_area ShimArea;
+
+/* A NULL parent means the top context; switching to NULL makes ErrorContext current. */
+ShimContext *shim_context_create(ShimContext *parent, int scope);
+void shim_context_reset(ShimContext *context);
+void shim_context_delete(ShimContext *context);
+ShimContext *shim_context_switch(ShimContext *context);
+ShimContext *shim_context_current(void);
+void shim_end_transaction(void);
+
+/* The callback records that are registered now, in all contexts. */
+typedef struct Registration
+{
+	const void *record;
+	ShimContext *context;
+} Registration;
+
+const Registration *shim_registrations(size_t *count);
+const void *shim_callback_argument(const Registration *registration);
+
+ShimArea *shim_area_create(int scope);
+void shim_area_detach(ShimArea *area);
+
+/* Maps the area at other addresses, as a new worker sees it. */
+void shim_area_remap(ShimArea *area);
+
+size_t shim_locks_held(bool exclusive_only);
+
+/* Releases the locks of shim.participant. */
+void shim_release_locks(void);
+
+/* Whether the target's static data differs from a new backend's. */
+bool shim_statics_changed(void);
+
+/* A digest of which static words are zero: the target's state, without knowing its names. */
+uint64_t shim_statics_shape(void);
+
+/* A long-lived chunk that nothing points to any more, or NULL. */
+const Chunk *shim_find_unreachable(void);
+
+#endif

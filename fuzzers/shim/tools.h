@@ -1,0 +1,53 @@
+/* What the shim must tell the sanitizers and Valgrind. */
+#ifndef SHIM_TOOLS_H
+#define SHIM_TOOLS_H
+
+#if defined(__has_feature)
+#if __has_feature(memory_sanitizer)
+#define UNDER_MSAN 1
+#include <sanitizer/msan_interface.h>
+#endif
+#endif
+
+#if __has_include(<valgrind/memcheck.h>)
+#include <valgrind/memcheck.h>
+#else
+#define RUNNING_ON_VALGRIND 0
+#define VALGRIND_DISABLE_ERROR_REPORTING (void) 0
+#define VALGRIND_ENABLE_ERROR_REPORTING (void) 0
+#define VALGRIND_CHECK_MEM_IS_DEFINED(address, size) ((void) (address), (void) (size), 0)
+#define VALGRIND_MAKE_MEM_UNDEFINED(address, size) ((void) (address), (void) (size), 0)
+#endif
+
+#include <stddef.h>
+#include <string.h>
+
+/* For code that reads the target's memory whole: redzones, padding and all. */
+#ifdef __clang__
+#define UNWATCHED __attribute__((no_sanitize("address", "memory", "undefined"), noinline))
+#else
+#define UNWATCHED __attribute__((no_sanitize_address, noinline))
+#endif
+
+/* Fills with garbage, which stays undefined for the tools that track that. */
+static inline void
+fill_undefined(void *address, int garbage, size_t size)
+{
+	memset(address, garbage, size);
+#ifdef UNDER_MSAN
+	__msan_allocated_memory(address, size);
+#endif
+	(void) VALGRIND_MAKE_MEM_UNDEFINED(address, size);
+}
+
+/* Has those tools report now, while the call that gave us the bytes is still the current one. */
+static inline void
+demand_defined(const void *address, size_t size)
+{
+#ifdef UNDER_MSAN
+	__msan_check_mem_is_initialized(address, size);
+#endif
+	(void) VALGRIND_CHECK_MEM_IS_DEFINED(address, size);
+}
+
+#endif
