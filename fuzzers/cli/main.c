@@ -29,6 +29,8 @@ static const Command commands[] = {
 	{"show", command_show, "FILE", 1, 1, " output ", "Print an input as text."},
 	{"reduce", command_reduce, "FILE", 1, 1, " san output time ",
 	 "Shrink an input, keeping its kind of fault."},
+	{"bench", command_bench, "", 0, 0, " engine time seed count only out ",
+	 "Time the search for each planted bug, beside two baselines."},
 	{"binary", command_binary, "", 0, 0, " san ",
 	 "Build a replay binary and print its path, for gdb."},
 };

@@ -25,41 +25,37 @@
 
 __AFL_FUZZ_INIT();
 
-extern uint8_t *
-	afl_map __asm__("\001__afl_area_ptr"); /* \001 stops the AFL++ pass from renaming it */
-extern uint32_t afl_map_used __asm__("\001__afl_final_loc");
+/* The \001 keeps the AFL++ compiler pass from renaming the symbol. */
+extern uint8_t *afl_map __asm__("\001__afl_area_ptr");
 
-/* The compiler's own few counters, for this file, come first. */
-#define OUR_START 256
-#define MAP_SIZE 65536
+/* How an instrumented module gets its part of the map: each guard is given its index. */
+void afl_number_guards(uint32_t *start,
+					   uint32_t *stop) __asm__("__sanitizer_cov_trace_pc_guard_init");
 
-/* The map's size must be known before the runtime's constructors tell afl-fuzz. */
-static void
-claim_map(void)
-{
-	afl_map_used = MAP_SIZE;
-}
+#define MAX_COUNTERS 60000
 
 int
 main(void)
 {
+	static uint32_t guards[MAX_COUNTERS];
 	size_t nedges;
 	const uint8_t *edges = driver_edges(&nedges);
 
-	if (nedges > MAP_SIZE - OUR_START - FEEDBACK_SIZE)
-		nedges = MAP_SIZE - OUR_START - FEEDBACK_SIZE;
+	if (nedges > MAX_COUNTERS - FEEDBACK_SIZE)
+		nedges = MAX_COUNTERS - FEEDBACK_SIZE;
 	engine_start();
-	claim_map();
+	afl_number_guards(guards, guards + FEEDBACK_SIZE + nedges);
 	__AFL_INIT();
 	while (__AFL_LOOP(INPUTS_PER_PROCESS))
 	{
 		driver_clear_coverage();
 		/* afl-fuzz keeps a crash only if it left some trace in the map. */
-		afl_map[OUR_START - 1] = 1;
+		afl_map[guards[0]] = 1;
 		engine_run(__AFL_FUZZ_TESTCASE_BUF, __AFL_FUZZ_TESTCASE_LEN);
-		memset(afl_map, 0, OUR_START);
-		memcpy(afl_map + OUR_START, driver_feedback, FEEDBACK_SIZE);
-		memcpy(afl_map + OUR_START + FEEDBACK_SIZE, edges, nedges);
+		/* This loop's own edges differ between a process's first input and the others. */
+		memset(afl_map + 1, 0, guards[0] - 1);
+		memcpy(afl_map + guards[0], driver_feedback, FEEDBACK_SIZE);
+		memcpy(afl_map + guards[0] + FEEDBACK_SIZE, edges, nedges);
 	}
 	return 0;
 }
