@@ -41,5 +41,7 @@ repro: build/tbmfuzz
 regress: build/tbmfuzz
 	@build/tbmfuzz regress --junit build/regress.xml $(ARGS)
 
+include tests/tests.mk
+
 clean:
 	rm -rf build

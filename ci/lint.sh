@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Checks all our C and shell, and prints TAP.  With --fix it only formats the C.
+# usage: ci/lint.sh [--fix | CHECK...]    the checks are format, shellcheck, gcc, clang and tidy
+set -euo pipefail
+cd "$(dirname "$0")/.."
+unset MAKEFLAGS MAKELEVEL
+
+ci/setup.sh lint
+
+# Not `git ls-files`, so that a new file and an unpacked tarball are checked too.
+ours() {
+	find . \( -name .git -o -path ./build \) -prune -o -type f \( "$@" \) -printf '%P\n' | sort
+}
+
+flags_for() {
+	local release=18
+
+	[[ $1 != */adapter_14.c ]] || release=15
+	echo "-D_GNU_SOURCE -DUSE_ASSERT_CHECKING=1 -I. -Ifuzzers -isystem build/test/pg$release $libraries"
+}
+
+# Some of gcc's warnings come only from its optimiser.
+# shellcheck disable=SC2046 # the flags are a list of words
+check_file() {
+	local warnings=(-Wall -Wextra -Werror -Wmissing-prototypes -Wstrict-prototypes -Wshadow)
+
+	case $1 in
+	gcc) gcc -O2 "${warnings[@]}" $(flags_for "$2") -S -o /dev/null "$2" ;;
+	clang) "${TBMFUZZ_CLANG:-clang}" "${warnings[@]}" $(flags_for "$2") -fsyntax-only "$2" ;;
+	tidy) clang-tidy --quiet "$2" -- -fno-caret-diagnostics $(flags_for "$2") ;;
+	esac
+}
+
+check() {
+	case $1 in
+	format) ours -name '*.[ch]' | xargs clang-format --dry-run --Werror ;;
+	shellcheck) ours -name '*.sh' -o -name '*.bash' -o -name '*.bats' -o -path ./.ci/run | xargs shellcheck ;;
+	gcc | clang | tidy)
+		make -s -j2 build/test/pg{18,15}/postgres.h || return
+		# shellcheck disable=SC2016 # for the inner shell
+		ours -name '*.c' | xargs -n1 -P"$(nproc)" bash -c 'check_file "$1" "$2"' - "$1"
+		;;
+	*)
+		echo "there is no check \"$1\""
+		return 1
+		;;
+	esac
+}
+
+if [[ ${1-} == --fix ]]; then
+	ours -name '*.[ch]' | xargs clang-format -i
+	exit
+fi
+
+libraries=$(pkg-config --cflags glib-2.0 jansson cmocka | sed 's/-I/-isystem /g')
+export libraries
+export -f flags_for check_file
+(($# > 0)) || set -- format shellcheck gcc clang tidy
+
+echo "1..$#"
+number=0 status=0
+for name; do
+	if output=$(check "$name" 2>&1); then
+		echo "ok $((++number)) $name"
+	else
+		printf 'not ok %d %s\n%s\n' $((++number)) "$name" "$output"
+		status=1
+	fi
+done
+exit $status

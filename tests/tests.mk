@@ -1,0 +1,54 @@
+# The test suite.  ci/test.sh and ci/lint.sh run it; this file builds what they need.
+
+TEST_CC = $${TBMFUZZ_CLANG:-clang}
+TEST_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+TEST_CFLAGS = -O1 -g -fno-omit-frame-pointer $(TEST_SANITIZERS) $(INCLUDES)
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,build/test/%,$(wildcard tests/unit/*_test.c))
+UNIT_OBJECTS := $(patsubst %.c,build/test/obj/%.o,$(wildcard oracle/*.c fuzzers/program/*.c))
+SHIM_OBJECTS := $(patsubst %.c,build/test/obj/%.o,$(wildcard fuzzers/shim/*.c))
+SHIM_TESTS := $(filter build/test/shim_%,$(UNIT_TESTS))
+SHIM_TEST_OBJECTS := $(SHIM_TESTS:build/test/%=build/test/obj/tests/unit/%.o)
+PARSER_SOURCES := tests/parser_fuzzer.c $(patsubst %,fuzzers/program/%.c,bytes file program text)
+PARSER_SECONDS ?= 600
+
+.PHONY: test lint format fuzz-parser test-programs
+
+test:
+	@ci/test.sh
+
+lint:
+	@ci/lint.sh
+
+format:
+	@ci/lint.sh --fix
+
+test-programs: build/tbmfuzz $(UNIT_TESTS) build/test/parser_fuzzer
+
+# The headers follow the includes of the code that faces PostgreSQL.
+build/test/pg%/postgres.h: $(wildcard fuzzers/shim/pg_*.c fuzzers/target/adapter*) | build/tbmfuzz
+	@tests/headers.sh $* $(@D)
+
+build/test/obj/%.o: %.c | setup
+	@mkdir -p $(@D)
+	@$(TEST_CC) $(TEST_CFLAGS) $(POSTGRES_CFLAGS) -MMD -MP -c $< -o $@
+
+$(SHIM_OBJECTS) $(SHIM_TEST_OBJECTS): build/test/pg18/postgres.h
+$(SHIM_OBJECTS) $(SHIM_TEST_OBJECTS): private POSTGRES_CFLAGS := -isystem build/test/pg18 \
+	-DUSE_ASSERT_CHECKING=1 -fno-strict-aliasing -fwrapv
+$(SHIM_TESTS): $(SHIM_OBJECTS)
+$(SHIM_TESTS): private TEST_LDFLAGS := -no-pie -Wl,-T,fuzzers/target/state.ld
+
+$(UNIT_TESTS): build/test/%: build/test/obj/tests/unit/%.o $(UNIT_OBJECTS)
+	@$(TEST_CC) $(TEST_SANITIZERS) -fuse-ld=lld $(TEST_LDFLAGS) $^ -lcmocka -lm -o $@
+
+-include $(wildcard build/test/obj/*/*.d build/test/obj/*/*/*.d)
+
+build/test/parser_fuzzer: $(PARSER_SOURCES) $(wildcard fuzzers/program/*.h) | setup
+	@mkdir -p $(@D)
+	@$(TEST_CC) $(TEST_CFLAGS) -fsanitize=fuzzer $(PARSER_SOURCES) -o $@
+
+fuzz-parser: build/test/parser_fuzzer
+	@mkdir -p build/parser-corpus
+	@$< -max_total_time=$(PARSER_SECONDS) -max_len=4096 -artifact_prefix=build/ \
+		build/parser-corpus corpus/scenarios tests/golden
