@@ -46,31 +46,32 @@ median(double *values, size_t count)
 	return values[count / 2];
 }
 
-/* From the start of the engine's process to its crash file.  Only a crash that replays counts. */
+/*
+ * From the start of the engine's process to its crash file.  Only a crash that replays counts; in a
+ * mode, where stock has findings of its own, only one of the bug's kinds does.
+ */
 static double
-time_to_find(const Target *target, const Contender *contender, guint32 seed, double limit)
+time_to_find(const Bug *bug, const Target *target, const Contender *contender, guint32 seed,
+			 double limit)
 {
 	FleetPlan plan = {.target = target,
 					  .engine = contender->engine,
 					  .strategy = contender->strategy,
 					  .jobs = 1,
 					  .seed = seed};
-	g_autofree char *crash = NULL;
+	g_autoptr(Runner) runner = runner_new(target, sanitizer_named(NULL));
 	Fleet *fleet = fleet_start(&plan);
 	double started = now(), seconds = limit;
 
-	while (!(crash = fleet_poll(fleet)) && now() - started < limit && !interrupted())
-		g_usleep(2000);
-	if (crash)
+	for (char *crash; seconds >= limit && now() - started < limit &&
+					  (crash = fleet_wait(fleet, limit - (now() - started)));
+		 g_free(crash))
 	{
 		double found = now() - started;
-		g_autoptr(Runner) runner = NULL;
-		g_autoptr(Outcome) outcome = NULL;
+		g_autoptr(Outcome) outcome = runner_run(runner, load_raw(crash), 0);
 
-		fleet_stop(fleet);
-		runner = runner_new(target, sanitizer_named(NULL));
-		outcome = runner_run(runner, load_raw(crash), 0);
-		seconds = outcome->found ? MIN(found, limit) : limit;
+		if (*bug->mode ? bug_expects(bug, outcome) : outcome->found)
+			seconds = MIN(found, limit);
 	}
 	fleet_free(fleet);
 	die_if_interrupted();
@@ -78,7 +79,7 @@ time_to_find(const Target *target, const Contender *contender, guint32 seed, dou
 }
 
 static double
-median_time(const Target *target, const Contender *contender, double limit)
+median_time(const Bug *bug, const Target *target, const Contender *contender, double limit)
 {
 	size_t seeds = (size_t) (options.count ? options.count : USUAL_SEEDS), misses = 0;
 	double times[MAX_SEEDS];
@@ -89,7 +90,7 @@ median_time(const Target *target, const Contender *contender, double limit)
 	{
 		times[i] = misses >= seeds - seeds / 2
 					   ? limit
-					   : time_to_find(target, contender,
+					   : time_to_find(bug, target, contender,
 									  (guint32) (MAX(options.seed, 1) + (gint64) i), limit);
 		misses += times[i] >= limit;
 	}
@@ -105,7 +106,7 @@ bench_bug(const Bug *bug, double limit)
 
 	FOR_EACH_CONTENDER(contender)
 	{
-		double seconds = median_time(target, contender, limit);
+		double seconds = median_time(bug, target, contender, limit);
 
 		g_array_append_val(contender->medians, seconds);
 		json_object_set_new(row, contender->name,

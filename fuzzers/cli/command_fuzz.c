@@ -25,6 +25,7 @@ load_seeds(const char *kept)
 		bad += inputs_add(seeds, kept);
 	if (bad > 0)
 		say("fuzzing without the %u %s above", bad, bad == 1 ? "file" : "files");
+	inputs_sort_by_cost(seeds);
 	return seeds;
 }
 
@@ -48,7 +49,7 @@ command_fuzz(void)
 {
 	Fuzzing fuzzing = {.plan = {.engine = chosen_engine(),
 								.strategy = options.strategy,
-								.jobs = options.jobs,
+								.jobs = MAX(options.jobs, 1),
 								.seed = chosen_seed()},
 					   .keep_going = options.keep_going,
 					   .stability = -1};
@@ -89,7 +90,7 @@ command_fuzz(void)
 	}
 
 	extra = json_pack("{s:I, s:i, s:i, s:o?}", "seed", (json_int_t) fuzzing.plan.seed, "jobs",
-					  options.jobs, "peak_rss_mb", (int) (fuzzing.peak_resident_bytes >> 20),
+					  fuzzing.plan.jobs, "peak_rss_mb", (int) (fuzzing.peak_resident_bytes >> 20),
 					  "progress", fuzzing.samples);
 	if (fuzzing.stability >= 0)
 		json_object_set_new(extra, "stability_percent", json_real(fuzzing.stability));

@@ -1,6 +1,7 @@
 /* The commands that replay inputs: run and regress. */
 #include <stdio.h>
 
+#include "cli/export.h"
 #include "cli/inputs.h"
 #include "cli/options.h"
 #include "cli/replay.h"
@@ -50,6 +51,8 @@ replay_under(const char *const *names, size_t count)
 int
 command_run(void)
 {
+	if (options.files[0] && !options.files[1] && g_str_has_suffix(options.files[0], ".c"))
+		return run_exported(options.files[0]);
 	return replay_under((const char *[]){options.san}, 1);
 }
 

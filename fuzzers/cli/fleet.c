@@ -38,19 +38,30 @@ fleet_build(const Target *target, Engine engine)
 		target_build(target, libfuzzer, G_N_ELEMENTS(libfuzzer));
 }
 
+/* AFL++ calls its first job "default"; given a name, it would wait a second for a main node. */
+static char *
+job_path(const Fleet *fleet, int job, const char *name)
+{
+	return job == 0 ? g_strdup_printf("%s/default/%s", fleet->dir, name)
+					: g_strdup_printf("%s/%d/%s", fleet->dir, job, name);
+}
+
 /* Adds a formatted word to a list that owns it. */
 #define ADD(list, ...) g_ptr_array_add(list, g_strdup_printf(__VA_ARGS__))
 
 static void
 libfuzzer_command(const Fleet *fleet, int job, guint32 seed, GPtrArray *argv, GPtrArray *settings)
 {
+	g_autofree char *crashes = job_path(fleet, job, "crashes");
+
+	make_dir(crashes);
 	ADD(argv, "%s", fleet->binary);
 	ADD(argv, "-seed=%u", seed);
 	ADD(argv, "-max_len=%d", MUTATOR_MAX_BYTES);
 	ADD(argv, "-timeout=%d", INPUT_SECONDS);
 	ADD(argv, "-rss_limit_mb=%d", MEMORY_LIMIT_MB);
 	ADD(argv, "-reload=%d", fleet->plan.jobs > 1 ? 10 : 0);
-	ADD(argv, "-artifact_prefix=%s/%d/crashes/", fleet->dir, job);
+	ADD(argv, "-artifact_prefix=%s/", crashes);
 	ADD(argv, "-report_slow_units=%d", INPUT_SECONDS);
 	ADD(argv, "-len_control=0");
 	ADD(argv, "-detect_leaks=0");
@@ -68,10 +79,9 @@ afl_command(const Fleet *fleet, int job, guint32 seed, GPtrArray *argv, GPtrArra
 {
 	/* The first three let it start without a change to the system's settings. */
 	static const char *const switches[] = {
-		"AFL_SKIP_CPUFREQ",       "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES",
-		"AFL_NO_AFFINITY",        "AFL_NO_UI",
-		"AFL_NO_COLOR",           "AFL_FAST_CAL",
-		"AFL_IGNORE_UNKNOWN_ENVS"};
+		"AFL_SKIP_CPUFREQ", "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES",
+		"AFL_NO_AFFINITY",  "AFL_NO_UI",
+		"AFL_FAST_CAL",     "AFL_SYNC_TIME"};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(switches); i++)
 		ADD(settings, "%s=1", switches[i]);
@@ -87,8 +97,8 @@ afl_command(const Fleet *fleet, int job, guint32 seed, GPtrArray *argv, GPtrArra
 	ADD(argv, "afl-fuzz");
 	ADD(argv, "-i%s", fleet->corpus);
 	ADD(argv, "-o%s", fleet->dir);
-	/* A name switches on the exchange of inputs between the jobs. */
-	ADD(argv, "-S%d", job);
+	if (job > 0)
+		ADD(argv, "-S%d", job);
 	ADD(argv, "-s%u", seed);
 	ADD(argv, "-t%d", INPUT_SECONDS * 1000);
 	ADD(argv, "-G%d", PROGRAM_MAX_BYTES);
@@ -101,7 +111,6 @@ start_job(Fleet *fleet, int job)
 {
 	g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free),
 						 settings = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *crashes = g_strdup_printf("%s/%d/crashes", fleet->dir, job);
 	g_autofree char *log = fleet->plan.log_dir
 							   ? g_strdup_printf("%s/%s-%d.log", fleet->plan.log_dir,
 												 engine_names[fleet->plan.engine], job)
@@ -110,8 +119,6 @@ start_job(Fleet *fleet, int job)
 	guint32 seed =
 		(guint32) (mix64((guint64) fleet->plan.seed << 32 | fleet->starts++) % G_MAXINT32) + 1;
 
-	if (fleet->plan.engine == ENGINE_LIBFUZZER)
-		make_dir(crashes);
 	(fleet->plan.engine == ENGINE_AFL ? afl_command : libfuzzer_command)(fleet, job, seed, argv,
 																		 settings);
 	ADD(settings, "TBMFUZZ_STRATEGY=%s", fleet->plan.strategy ? fleet->plan.strategy : "full");
@@ -153,7 +160,7 @@ fleet_start(const FleetPlan *plan)
 static char *
 take_crash(Fleet *fleet, int job, const char *folder)
 {
-	g_autofree char *dir = g_strdup_printf("%s/%d/%s", fleet->dir, job, folder);
+	g_autofree char *dir = job_path(fleet, job, folder);
 	g_autoptr(GPtrArray) paths = list_dir(dir);
 
 	for (guint i = 0; i < paths->len; i++)
@@ -179,7 +186,7 @@ static void
 restart_job(Fleet *fleet, int job)
 {
 	Process *process = fleet->processes[job];
-	g_autofree char *crashes = g_strdup_printf("%s/%d/crashes", fleet->dir, job);
+	g_autofree char *crashes = job_path(fleet, job, "crashes");
 	g_autoptr(GPtrArray) paths = list_dir(crashes);
 
 	if (fleet->plan.engine == ENGINE_AFL || paths->len == 0)
@@ -217,6 +224,17 @@ fleet_poll(Fleet *fleet)
 			restart_job(fleet, job);
 	}
 	return NULL;
+}
+
+char *
+fleet_wait(Fleet *fleet, double seconds)
+{
+	double deadline = now() + seconds;
+	char *crash;
+
+	while (!(crash = fleet_poll(fleet)) && now() < deadline && !interrupted())
+		g_usleep(2000);
+	return crash;
 }
 
 guint64
@@ -260,7 +278,7 @@ fleet_stop(Fleet *fleet)
 static char *
 corpus_of(const Fleet *fleet, int job)
 {
-	return fleet->plan.engine == ENGINE_AFL ? g_strdup_printf("%s/%d/queue", fleet->dir, job)
+	return fleet->plan.engine == ENGINE_AFL ? job_path(fleet, job, "queue")
 											: g_strdup(fleet->corpus);
 }
 
@@ -291,8 +309,7 @@ fleet_stability(const Fleet *fleet)
 
 	for (int job = 0; job < fleet->plan.jobs; job++)
 	{
-		g_autofree char *path = g_strdup_printf("%s/%d/fuzzer_stats", fleet->dir, job),
-						*stats = NULL;
+		g_autofree char *path = job_path(fleet, job, "fuzzer_stats"), *stats = NULL;
 		const char *line =
 			g_file_get_contents(path, &stats, NULL, NULL) ? strstr(stats, "\nstability") : NULL;
 		double stability =

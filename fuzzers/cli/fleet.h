@@ -36,6 +36,9 @@ Fleet *fleet_start(const FleetPlan *plan);
  */
 char *fleet_poll(Fleet *fleet);
 
+/* Polls for at most `seconds`. */
+char *fleet_wait(Fleet *fleet, double seconds);
+
 guint64 fleet_programs(const Fleet *fleet);
 guint64 fleet_resident_bytes(const Fleet *fleet);
 

@@ -7,7 +7,6 @@
 #include "cli/inputs.h"
 #include "cli/options.h"
 
-#define POLL_MICROSECONDS 4000
 #define MAX_UNREPLAYED 5
 
 Engine
@@ -68,13 +67,12 @@ fuzzing_run(Fuzzing *fuzzing)
 	while (!interrupted() && now() - begun < fuzzing->seconds &&
 		   fuzzing->findings->unreplayed < MAX_UNREPLAYED)
 	{
-		crash = fleet_poll(fleet);
+		crash = fleet_wait(fleet, 0.05);
 		if (crash && !fuzzing->keep_going)
 			break;
 		if (crash)
 			take_crash(fuzzing, fleet, crash, now());
-		else
-			g_usleep(POLL_MICROSECONDS);
+
 		g_clear_pointer(&crash, g_free);
 		if (now() - begun >= next_report)
 		{

@@ -6,6 +6,7 @@
 
 #include "program/bytes.h"
 #include "program/file.h"
+#include "program/sketch.h"
 #include "program/text.h"
 
 #define MAX_DEPTH 16
@@ -98,7 +99,7 @@ is_bookkeeping(const char *path)
 static void
 add_program(GPtrArray *inputs, const char *path, const Program *program)
 {
-	Input input = {g_strdup(path), program_bytes(program)};
+	Input input = {g_strdup(path), program_bytes(program), sketch_of(program, program->nops).cost};
 
 	g_ptr_array_add(inputs, g_memdup2(&input, sizeof input));
 }
@@ -178,4 +179,18 @@ inputs_load(char *const *paths)
 	if (inputs->len == 0)
 		die("there are no inputs in %s", paths[0]);
 	return inputs;
+}
+
+static int
+compare_costs(const void *a, const void *b)
+{
+	const Input *left = *(Input *const *) a, *right = *(Input *const *) b;
+
+	return (left->cost > right->cost) - (left->cost < right->cost);
+}
+
+void
+inputs_sort_by_cost(GPtrArray *inputs)
+{
+	g_ptr_array_sort(inputs, compare_costs);
 }

@@ -9,6 +9,7 @@ typedef struct Input
 {
 	char *path;
 	GBytes *bytes; /* the program in its byte form */
+	guint64 cost;
 } Input;
 
 GPtrArray *inputs_new(void);
@@ -26,6 +27,9 @@ void inputs_add_raw(GPtrArray *inputs, const char *dir);
  * none. */
 GPtrArray *inputs_load(char *const *paths);
 char *corpus_dir(void);
+
+/* Cheapest first, so that a finding comes soon and a deadline cuts off the fewest. */
+void inputs_sort_by_cost(GPtrArray *inputs);
 
 /* These return a buffer that the next call reuses. */
 const Program *input_program(const Input *input);

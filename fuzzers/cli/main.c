@@ -6,7 +6,7 @@
 #include "cli/process.h"
 #include "driver/names.h"
 
-Options options = {.seconds = -1, .jobs = 1, .seed = -1};
+Options options = {.seconds = -1, .seed = -1};
 
 typedef struct Command
 {
@@ -26,9 +26,23 @@ static const Command commands[] = {
 	 "Replay inputs; by default the whole corpus."},
 	{"regress", command_regress, "[FILE|DIR...]", 0, G_MAXINT, " out junit ",
 	 "Replay inputs under every sanitizer and Valgrind."},
+	{"check", command_check, "", 0, 0, " time jobs seed out ",
+	 "Give one verdict on a patch, in under a minute."},
 	{"show", command_show, "FILE", 1, 1, " output ", "Print an input as text."},
 	{"reduce", command_reduce, "FILE", 1, 1, " san output time ",
 	 "Shrink an input, keeping its kind of fault."},
+	{"export", command_export, "FILE", 1, 1, " san output ",
+	 "Write a failing input as a C function that needs only PostgreSQL."},
+	{"coverage", command_coverage, "[FILE|DIR...]", 0, G_MAXINT, " out ",
+	 "Show which lines and branches the inputs reach."},
+	{"mutate", command_mutate, "", 0, 0, " time jobs seed count only out ",
+	 "Break the target mechanically, and see whether each break is found."},
+	{"exhaust", command_exhaust, "", 0, 0, " jobs depth out ",
+	 "Run every short program over a tiny universe."},
+	{"catalogue", command_catalogue, "[FILE|DIR...]", 0, G_MAXINT, " jobs only ",
+	 "Check that the corpus finds each planted bug."},
+	{"prune", command_prune, "DIR", 1, 1, " jobs only ",
+	 "Delete the inputs that add no coverage and find no planted bug."},
 	{"bench", command_bench, "", 0, 0, " engine time seed count only out ",
 	 "Time the search for each planted bug, beside two baselines."},
 	{"binary", command_binary, "", 0, 0, " san ",
@@ -59,6 +73,7 @@ parse_integer(const char *name, const char *value, void *data G_GNUC_UNUSED,
 		int *to;
 		gint64 min, max;
 	} known[] = {{"--jobs", &options.jobs, 1, 1024},
+				 {"--depth", &options.depth, 1, 6},
 				 {"--count", &options.count, 1, 1000000},
 				 {"--pg", &options.target.major, 1, 999},
 				 {"--blcksz", &options.target.blcksz_kb, 1, 32},
@@ -90,6 +105,7 @@ static const GOptionEntry command_flags[] = {
 	PARSED("jobs", parse_integer, "N", "Processes to run at once"),
 	PARSED("seed", parse_integer, "N", "Seed of the random choices"),
 	PARSED("count", parse_integer, "N", "How many to take"),
+	PARSED("depth", parse_integer, "N", "Operations in the longest program (the default is 4)"),
 	TEXT("corpus", &options.corpus, "DIR", "Start from these inputs; they are only read"),
 	FLAG("no-corpus", &options.no_corpus, "Start from nothing"),
 	TEXT("out", &options.out, "DIR", "Where summary.json and the findings go"),

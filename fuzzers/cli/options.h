@@ -11,8 +11,8 @@ typedef struct Options
 	char *engine;
 	char *strategy;
 	double seconds; /* negative if not given */
-	int jobs;
-	gint64 seed; /* negative if not given */
+	int jobs;       /* 0 if not given */
+	gint64 seed;    /* negative if not given */
 	char *corpus;
 	gboolean no_corpus;
 	char *out;
@@ -22,7 +22,7 @@ typedef struct Options
 	gboolean keep_going;
 	char *junit;
 	char *output;
-	int count;
+	int count, depth;
 	char *only;
 	char **files; /* never NULL */
 } Options;
@@ -44,6 +44,8 @@ int command_binary(void);
 int command_coverage(void);
 int command_mutate(void);
 int command_prune(void);
+int command_exhaust(void);
+int command_catalogue(void);
 int command_bench(void);
 
 #endif

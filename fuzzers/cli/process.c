@@ -189,8 +189,10 @@ process_log_tail(const Process *process, size_t bytes)
 	size_t size;
 	g_autofree char *log = read_file(process->log, &size);
 	size_t start = size > bytes ? size - bytes : 0;
+	g_autofree char *tail = g_utf8_make_valid(log + start, (gssize) (size - start));
+	g_autoptr(GRegex) terminal_codes = g_regex_new("\\e[[()][0-9;?]*[A-Za-z]|\\x0f", 0, 0, NULL);
 
-	return g_utf8_make_valid(log + start, (gssize) (size - start));
+	return g_regex_replace_literal(terminal_codes, tail, -1, 0, "", 0, NULL);
 }
 
 void

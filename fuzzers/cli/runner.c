@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/inputs.h"
 #include "program/bytes.h"
 
 /* Endless loops in the target are caught by counting.  This is for one that runs no code of its. */
@@ -320,4 +321,21 @@ outcome_free(Outcome *outcome)
 	g_string_free(outcome->trace, TRUE);
 	g_string_free(outcome->script, TRUE);
 	g_free(outcome);
+}
+
+const Input *
+runner_first_failure(Runner *runner, const GPtrArray *inputs, Outcome **found)
+{
+	for (guint i = 0; i < inputs->len; i++)
+	{
+		g_autoptr(Outcome) outcome = runner_run(runner, input_program(inputs->pdata[i]), 0);
+
+		die_if_interrupted();
+		if (outcome->found)
+		{
+			*found = g_steal_pointer(&outcome);
+			return inputs->pdata[i];
+		}
+	}
+	return NULL;
 }

@@ -41,6 +41,9 @@ typedef struct Runner Runner;
 
 Runner *runner_new(const Target *target, const Sanitizer *sanitizer);
 
+/* The first input that gives a finding, with its outcome in `*found`; or NULL. */
+const struct Input *runner_first_failure(Runner *runner, const GPtrArray *inputs, Outcome **found);
+
 /* Adds a NAME=value to the environment of its processes. */
 void runner_set(Runner *runner, const char *setting);
 

@@ -37,7 +37,6 @@ round_of(int bitmaps, uint64_t pages)
 {
 	uint64_t before = ledger.allocated_bytes;
 
-	script("round");
 	for (int i = 0; i < bitmaps; i++)
 	{
 		run_spare(OP_CREATE, i, F_LIMIT, PROBE_LIMIT);

@@ -228,10 +228,12 @@ void
 recover_from_error(void)
 {
 	Calling calling = backend.calling;
+	Kind kind = shim.max_alloc && shim.error.cause == CAUSE_ALLOC_LIMIT ? KIND_HUGE_FLAG
+																		: KIND_UNEXPECTED_ERROR;
 
 	trace("ERROR: %s", shim.error.message);
 	if ((calling.call == CALL_RESET || !error_is_expected(&calling)) &&
-		finding_start(KIND_UNEXPECTED_ERROR, "no ERROR"))
+		finding_start(kind, "no ERROR"))
 	{
 		snprintf(finding.site, sizeof finding.site, "%s", shim.error.function);
 		finding_raise("ERROR in %s: %s", shim.error.function, shim.error.message);

@@ -5,6 +5,7 @@
 #include "driver/backend.h"
 
 #define PER_BITMAP 20000
+#define PER_ITEM 2000
 #define PER_ITEM_AND_LEVEL 40
 #define PER_PAGE_READ (ORACLE_MAX_OFFSET * 16)
 #define PER_SLOT_AND_PASS 24
@@ -14,7 +15,8 @@
 void
 work_earn_items(Bitmap *bitmap, uint64_t items)
 {
-	bitmap->work_earned += items * PER_ITEM_AND_LEVEL * (log2_of(bitmap->model.peak_pages) + 4);
+	bitmap->work_earned +=
+		items * (PER_ITEM + PER_ITEM_AND_LEVEL * log2_of(bitmap->model.peak_pages));
 	/* Keys that were aimed at one bucket may make every probe walk past them all. */
 	if (bitmap->aimed)
 		bitmap->work_earned += items * backend.aimed_pages * PER_COLLISION;

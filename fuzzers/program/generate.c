@@ -88,6 +88,15 @@ draw_field(const Writer *writer, const Op *op, Field field)
 	}
 }
 
+static const Op *
+put_op(Writer *writer, const Op *op)
+{
+	if (!program_insert(writer->program, writer->at, op))
+		return NULL;
+	sketch_apply(writer->sketch, op);
+	return &writer->program->ops[writer->at++];
+}
+
 /* Returns the operation as written, or NULL if nothing is alive that it could apply to. */
 static const Op *
 write_op(Writer *writer, Opcode code, uint64_t bitmap)
@@ -106,10 +115,7 @@ write_op(Writer *writer, Opcode code, uint64_t bitmap)
 	if (code == OP_LOSSIFY &&
 		writer->sketch->limits[op.f[F_BITMAP]] > 2048ULL << (4 * writer->style->scale))
 		return NULL;
-	if (!program_insert(writer->program, writer->at, &op))
-		return NULL;
-	sketch_apply(writer->sketch, &op);
-	return &writer->program->ops[writer->at++];
+	return put_op(writer, &op);
 }
 
 static Opcode
@@ -141,6 +147,28 @@ fill(Writer *writer, uint64_t bitmap)
 		write_op(writer, OP_BATCH, bitmap);
 }
 
+/* Any call on a live bitmap that may allocate. */
+static bool
+use_bitmap(Writer *writer)
+{
+	static const Opcode codes[] = {OP_BATCH,     OP_BATCH,   OP_ADD_PAGE, OP_UNION,
+								   OP_INTERSECT, OP_ITERATE, OP_ITERATE,  OP_PREPARE};
+
+	return write_op(writer, RANDOM_PICK(writer->style->random, codes), NO_SLOT) ||
+		   write_op(writer, OP_ITERATE, NO_SLOT);
+}
+
+/* A call from a short-lived context, which takes with it whatever was wrongly put there. */
+static void
+visit(Writer *writer, uint64_t context)
+{
+	Op reset = op_make(OP_RESET);
+
+	op_set(&reset, F_CONTEXT, context);
+	if (use_bitmap(writer) && context != 0)
+		put_op(writer, &reset);
+}
+
 /* What real callers do next, some of the time. */
 static void
 follow_up(Writer *writer, const Op *op)
@@ -156,15 +184,31 @@ follow_up(Writer *writer, const Op *op)
 		write_op(writer, OP_FREE, other);
 	else if (op->code == OP_PREPARE && random_one_in(random, 3))
 		write_op(writer, OP_FREE, bitmap);
-	else if (op->code == OP_FAIL && (op = write_op(writer, OP_CREATE, NO_SLOT)))
-	{
-		/* The sketch cannot know whether the bitmap survives, so it is freed either way. */
-		bitmap = op->f[F_BITMAP];
+	else if (op->code == OP_SWITCH && random_one_in(random, 2))
+		visit(writer, op->f[F_CONTEXT]);
+}
+
+/* A bitmap's whole life, with an allocation failing in one stage of it. */
+static bool
+write_failure(Writer *writer)
+{
+	uint64_t stage = random_below(writer->style->random, 4),
+			 bitmap = pick(writer, suitable_bitmaps(writer, OP_CREATE));
+
+	if (stage == 3 || bitmap == NO_SLOT)
+		return write_op(writer, OP_FAIL, NO_SLOT) && use_bitmap(writer);
+	if (stage == 0)
+		write_op(writer, OP_FAIL, NO_SLOT);
+	write_op(writer, OP_CREATE, bitmap);
+	fill(writer, bitmap);
+	if (stage > 0)
+		write_op(writer, OP_FAIL, NO_SLOT);
+	if (stage == 1)
 		fill(writer, bitmap);
-		if (random_one_in(random, 4))
-			fill(writer, bitmap);
-		write_op(writer, OP_FREE, bitmap);
-	}
+	if (stage == 2)
+		write_op(writer, OP_ITERATE, bitmap);
+	/* The sketch cannot know whether the bitmap survives, so it is freed either way. */
+	return write_op(writer, OP_FREE, bitmap);
 }
 
 size_t
@@ -174,7 +218,13 @@ generate_phrase(Program *program, size_t at, const Style *style, Sketch *sketch)
 	const Op *op = NULL;
 
 	for (int tries = 0; tries < 16 && !op; tries++)
-		op = write_op(&writer, draw_opcode(style), NO_SLOT);
+	{
+		Opcode code = draw_opcode(style);
+
+		if (code == OP_FAIL && write_failure(&writer))
+			break;
+		op = write_op(&writer, code, NO_SLOT);
+	}
 	if (op)
 		follow_up(&writer, op);
 	return writer.at;

@@ -68,8 +68,8 @@ draw_limit(Random *random, Scale scale)
 		return 4096 * KB;
 	if (scale == SCALE_TINY)
 		return choice < 13 ? random_below(random, 2 * KB) : 64 * KB;
-	if (scale == SCALE_SMALL || choice < 9)
-		return random_one_in(random, 2) ? 64 * KB : 64 * random_magnitude(random, KB);
+	if (scale == SCALE_SMALL || choice < 10)
+		return random_one_in(random, 3) ? 64 * KB : 64 * random_magnitude(random, KB);
 	/* Near the size of one or two tables, where a cache has to decide what it keeps. */
 	return (random_between(random, 64, 256) * KB)
 		   << random_below(random, scale == SCALE_HUGE ? 5 : 2);
@@ -81,6 +81,11 @@ draw_pages(const Style *style)
 	Random *random = style->random;
 	Scale scale = style->scale;
 
+	/* Collisions make a table grow early, so a half-full one gets just enough keys for a long run.
+	 */
+	if (style->aimed && scale == SCALE_LARGE && !random_one_in(random, 3))
+		return random_one_in(random, 2) ? random_between(random, 27, 64)
+										: random_between(random, 200, 900);
 	if (scale > SCALE_TINY && random_one_in(random, 6))
 		scale = (Scale) random_below(random, scale);
 	switch (scale)
@@ -143,7 +148,7 @@ style_at(Random *random, Scale scale)
 		scale == SCALE_LARGE && random_one_in(random, 2) ? 0 : RANDOM_PICK(random, shares);
 	style.recheck_in_8 = (unsigned) random_below(random, 5);
 	style.fancy_in_8 = (unsigned) random_below(random, 5);
-	style.aimed = scale <= SCALE_SMALL && random_one_in(random, 8);
+	style.aimed = scale <= SCALE_LARGE && random_one_in(random, scale == SCALE_TINY ? 12 : 6);
 	style.offset = draw_offset(random);
 	for (size_t i = 0; i < 2; i++)
 	{
@@ -230,7 +235,7 @@ fancy_value(const Style *style, const Op *op, Field field)
 		case F_TUPLES:
 			return room > 64 && random_one_in(random, 4)
 					   ? ORACLE_MAX_OFFSET
-					   : random_magnitude(random, room + (op->f[F_PAGES] < 900));
+					   : 1 + random_magnitude(random, room) * (op->f[F_PAGES] < 900);
 		case F_COPIES:
 			return room > 2 ? random_between(random, 1, 3) : 1;
 		case F_GAP:
@@ -257,7 +262,7 @@ style_value(const Style *style, const Op *op, Field field)
 	{
 		case F_LIMIT:
 			return style
-				->limits[random_one_in(random, 2) ? 0
+				->limits[random_one_in(random, 4) ? 0
 												  : random_below(random, COUNT_OF(style->limits))];
 		case F_SHARED:
 			return random_below(random, 8) < style->shared_in_8;
@@ -278,20 +283,28 @@ style_value(const Style *style, const Op *op, Field field)
 					   ? random_between(random, RECHECK_YES,
 										op->code == OP_ADD ? RECHECK_YES : RECHECK_MIXED)
 					   : RECHECK_NO;
+		case F_TUPLES:
+			/* Runs on one page take their own path through a batch. */
+			return random_one_in(random, 3) ? fancy_value(style, op, field) : 1;
 		case F_AFTER:
 			return random_magnitude(random, 32) - 1;
 		case F_STEPS:
 			return random_magnitude(random, random_one_in(random, 4) ? 65535 : 8);
 		case F_NTH:
 			/* A bitmap allocates once per doubling, so the count stays small. */
-			return random_between(random, 1, style->scale >= SCALE_LARGE ? 12 : 6);
+			return random_between(random, 1,
+								  random_one_in(random, 2)      ? 3
+								  : style->scale >= SCALE_LARGE ? 12
+																: 6);
 		case F_RACE:
 		case F_DELETE:
 			return random_one_in(random, 2);
 		case F_UNCHECKED:
 			return random_one_in(random, style->scale == SCALE_LARGE ? 2 : 6);
 		case F_PATTERN:
-			if (style->aimed && op->f[F_PAGES] <= MAX_AIMED_PAGES && !random_one_in(random, 4))
+			if (style->aimed &&
+				op->f[F_PAGES] <= (style->scale == SCALE_LARGE ? 200 : MAX_AIMED_PAGES) &&
+				!random_one_in(random, 4))
 				return PATTERN_BUCKETS;
 			/* fall through */
 		default:

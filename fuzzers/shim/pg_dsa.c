@@ -149,3 +149,16 @@ dsa_detach(dsa_area *area)
 	home_of(area, "dsa_detach");
 	shim_area_detach(area);
 }
+
+/* For exported programs, which make their own. */
+dsa_area *
+#if PG_VERSION_NUM >= 170000
+dsa_create_ext(int tranche_id, size_t init_segment_size pg_attribute_unused(),
+			   size_t max_segment_size pg_attribute_unused())
+#else
+dsa_create(int tranche_id)
+#endif
+{
+	(void) tranche_id;
+	return shim_area_create(AREA_SCOPE(0));
+}

@@ -86,7 +86,9 @@ void
 shim_error(ErrorCause cause, size_t request, const char *format, ...)
 {
 	shim.error = (ShimError){.cause = cause, .request = request, .function = "the allocator"};
-	sqlstate = request ? ERRCODE_OUT_OF_MEMORY : ERRCODE_QUERY_CANCELED;
+	sqlstate = cause == CAUSE_ALLOC_LIMIT ? ERRCODE_INTERNAL_ERROR
+			   : request                  ? ERRCODE_OUT_OF_MEMORY
+										  : ERRCODE_QUERY_CANCELED;
 	FORMAT_MESSAGE(format);
 	pg_re_throw();
 }
@@ -202,9 +204,8 @@ shim_update_interrupts(void)
 void
 ProcessInterrupts(void)
 {
-	/* Holding an LWLock holds off interrupts too. */
-	if (InterruptHoldoffCount || QueryCancelHoldoffCount || CritSectionCount ||
-		shim_locks_held(false))
+
+	if (InterruptHoldoffCount || QueryCancelHoldoffCount || CritSectionCount)
 		return;
 	if (shim.cancel_in > 0 && --shim.cancel_in == 0)
 	{

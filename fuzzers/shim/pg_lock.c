@@ -1,6 +1,7 @@
 /* LWLocks and spinlocks, for participants that take turns in one thread. */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "storage/lwlock.h"
 #include "storage/s_lock.h"
 
@@ -74,6 +75,7 @@ take(LWLock *lock, LWLockMode mode)
 	if (nholds == MAX_HELD)
 		shim_fault(FAULT_LOCK, "many", "more than %d LWLocks are held at once", MAX_HELD);
 	holds[nholds++] = (Hold){lock, mode, shim.participant};
+	HOLD_INTERRUPTS();
 	return true;
 }
 
@@ -114,6 +116,8 @@ LWLockRelease(LWLock *lock)
 	if (lock->tranche != INITIALIZED)
 		shim_fault(FAULT_LOCK, "overwritten", "an LWLock was overwritten while held");
 	*hold = holds[--nholds];
+	/* An ERROR that the target caught has cleared the count. */
+	InterruptHoldoffCount -= InterruptHoldoffCount > 0;
 	tbmfuzz_tick();
 }
 

@@ -1,0 +1,29 @@
+/* Line and branch coverage of the target, measured by llvm-cov. */
+#ifndef CLI_COVERAGE_H
+#define CLI_COVERAGE_H
+
+#include <jansson.h>
+
+#include "cli/source.h"
+
+typedef struct LineCoverage
+{
+	bool has_code, ran;
+	int branches, branches_taken; /* outside macros; each condition is two */
+} LineCoverage;
+
+typedef struct Coverage Coverage;
+
+/* Replays inputs until they end or `deadline` (0 for none) passes.  Failing inputs are passed over.
+ */
+Coverage *coverage_measure(const Target *target, const GPtrArray *inputs, double deadline);
+
+/* All zeros for a line or file that has no code. */
+LineCoverage coverage_of(const Coverage *coverage, const char *file, guint line);
+
+void coverage_write_html(const Coverage *coverage, const char *dir);
+
+/* Prints how many of the changed lines ran, and those that did not.  Returns the same as JSON. */
+json_t *coverage_report_patch(const Coverage *coverage);
+
+#endif

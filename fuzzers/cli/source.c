@@ -1,0 +1,127 @@
+/* Just enough reading of C, in PostgreSQL's layout, to tell code from comments and find functions.
+ */
+#include "cli/source.h"
+
+static void
+blank_comments_and_literals(char *code)
+{
+	g_autoptr(GRegex) regex =
+		g_regex_new("/\\*.*?\\*/|//[^\\n]*|\"(?:\\\\.|[^\"\\\\\\n])*\"|'(?:\\\\.|[^'\\\\\\n])*'",
+					G_REGEX_DOTALL | G_REGEX_RAW, 0, NULL);
+	g_autofree char *original = g_strdup(code);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	for (g_regex_match(regex, original, 0, &match); g_match_info_matches(match);
+		 g_match_info_next(match, NULL))
+	{
+		int start, end;
+
+		g_match_info_fetch_pos(match, 0, &start, &end);
+		for (int i = start; i < end; i++)
+			code[i] = code[i] == '\n' ? '\n' : ' ';
+	}
+}
+
+/* A function's name starts a line, and its braces are in the first column. */
+static void
+find_functions(Source *source)
+{
+	char *name = NULL;
+	bool inside = false;
+
+	source->function = g_new0(char *, source->nlines + 1);
+	for (guint i = 1; i <= source->nlines; i++)
+	{
+		const char *code = source->code[i];
+		size_t length = strspn(code, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+
+		if (!inside && length > 0 && code[length] == '(')
+			name = g_strndup(code, length);
+		inside |= *code == '{';
+		source->function[i] = inside ? name : NULL;
+		if (*code == '}' || (!inside && strchr(code, ';')))
+		{
+			inside = false;
+			name = NULL;
+		}
+	}
+}
+
+const Source *
+source_of(const Target *target, const char *file)
+{
+	static GHashTable *loaded;
+	g_autofree char *path = g_build_filename(target->tree, file, NULL), *contents = NULL,
+					*numbered = NULL;
+	Source *source;
+
+	loaded = loaded ? loaded : g_hash_table_new(g_str_hash, g_str_equal);
+	if ((source = g_hash_table_lookup(loaded, path)))
+		return source;
+	contents = read_file(path, NULL);
+	numbered = g_strconcat("\n", contents, NULL);
+	source = g_new0(Source, 1);
+	source->file = g_strdup(file);
+	source->text = g_strsplit(numbered, "\n", -1);
+	blank_comments_and_literals(numbered);
+	source->code = g_strsplit(numbered, "\n", -1);
+	source->nlines = g_strv_length(source->text) - 1;
+	find_functions(source);
+	g_hash_table_insert(loaded, g_steal_pointer(&path), source);
+	return source;
+}
+
+static GPtrArray *
+excuses_in(const char *list)
+{
+	static GHashTable *loaded;
+	g_autofree char *path = NULL, *contents = NULL;
+	g_auto(GStrv) lines = NULL;
+	GPtrArray *excuses;
+
+	loaded = loaded ? loaded : g_hash_table_new(g_str_hash, g_str_equal);
+	if ((excuses = g_hash_table_lookup(loaded, list)))
+		return excuses;
+	path = g_build_filename(home_dir(), "fuzzers", "target", list, NULL);
+	contents = read_file(path, NULL);
+	lines = g_strsplit(contents, "\n", -1);
+	excuses = g_ptr_array_new();
+	for (guint i = 0; lines[i]; i++)
+	{
+		char **parts;
+
+		if (!*g_strstrip(lines[i]) || *lines[i] == '#')
+			continue;
+		parts = g_strsplit(lines[i], " | ", 4);
+		if (g_strv_length(parts) != 4)
+			die("%s:%u: expected \"function | code | change | reason\"", path, i + 1);
+		g_ptr_array_add(excuses, parts);
+	}
+	g_hash_table_insert(loaded, g_strdup(list), excuses);
+	return excuses;
+}
+
+const char *
+excuse_for(const char *list, const Source *source, guint line, const char *change)
+{
+	const GPtrArray *excuses = excuses_in(list);
+	g_autofree char *code = g_strstrip(g_strdup(source->code[line]));
+
+	for (guint i = 0; i < excuses->len && source->function[line]; i++)
+	{
+		char **parts = excuses->pdata[i];
+
+		if (g_pattern_match_simple(parts[0], source->function[line]) &&
+			g_pattern_match_simple(parts[1], code) && g_pattern_match_simple(parts[2], change))
+			return parts[3];
+	}
+	return NULL;
+}
+
+bool
+source_has_statement(const Source *source, guint line)
+{
+	const char *code = source->code[line];
+
+	return *code != '#' && code[strspn(code, " \t\r{}")] != '\0';
+}

@@ -1,0 +1,55 @@
+/* Calls the function that `tbmfuzz export` wrote, on the shim, with none of the driver's checks. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "shim/shim.h"
+
+/* Some seconds' worth. */
+#define MAX_WORK 1000000000
+
+void tbm_repro(void);
+void tbm_repro_fail(int allocation, int interrupt_check);
+
+void
+tbm_repro_fail(int allocation, int interrupt_check)
+{
+	shim.fail_in = (uint64_t) allocation;
+	shim.cancel_in = (uint64_t) interrupt_check;
+	shim_update_interrupts();
+}
+
+static void
+on_fault(Fault fault, const char *site, const char *message)
+{
+	(void) fault;
+	(void) site;
+	fprintf(stderr, "%s\n", message);
+	exit(1);
+}
+
+static void
+on_alarm(void)
+{
+	on_fault(FAULT_FATAL, "", "a call does not return");
+}
+
+static void
+call(void *unused)
+{
+	(void) unused;
+	tbm_repro();
+}
+
+int
+main(void)
+{
+	shim.on_fault = on_fault;
+	shim.on_alarm = on_alarm;
+	shim_new_backend();
+	shim.alarm = MAX_WORK;
+	fputs("calling tbm_repro()\n", stderr);
+	if (shim_try(call, NULL))
+		return 0;
+	fprintf(stderr, "ERROR: %s\n", shim.error.message);
+	return 1;
+}
