@@ -183,6 +183,7 @@ check_exact_pages(const Bitmap *bitmap, const Pass *pass)
 	uint64_t bound = EXACT_PAGE_MULTIPLE *
 					 (model->entry_limit > model->nranges ? model->entry_limit : model->nranges);
 
+	feedback_note(SIGNAL_NEARNESS, KIND_COUNT + 1, log2_of(pass->exact_pages * 8 / bound));
 	if (in_mode(MODE_STRICT_ENTRIES) && model->nranges <= model->entry_limit / 2)
 		bound = model->entry_limit;
 	else if (bitmap->built_bytes <= at_least_work_mem(bitmap->limit))

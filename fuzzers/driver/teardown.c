@@ -188,8 +188,14 @@ bool
 op_fail(const Op *op)
 {
 	*(op->code == OP_FAIL ? &shim.fail_in : &shim.cancel_in) = op->f[F_NTH];
+	if (op->code == OP_FAIL)
+		shim.fail_long_lived = op->f[F_LONG_LIVED];
 	shim_update_interrupts();
-	script("%s(%" PRIu64 ");", op->code == OP_FAIL ? "fail_allocation" : "cancel_at", op->f[F_NTH]);
+	script("%s(%" PRIu64 ");",
+		   op->code == OP_CANCEL ? "cancel_at"
+		   : op->f[F_LONG_LIVED] ? "fail_long_lived"
+								 : "fail_allocation",
+		   op->f[F_NTH]);
 	return true;
 }
 

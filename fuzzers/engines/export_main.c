@@ -8,12 +8,13 @@
 #define MAX_WORK 1000000000
 
 void tbm_repro(void);
-void tbm_repro_fail(int allocation, int interrupt_check);
+void tbm_repro_fail(int allocation, bool long_lived, int interrupt_check);
 
 void
-tbm_repro_fail(int allocation, int interrupt_check)
+tbm_repro_fail(int allocation, bool long_lived, int interrupt_check)
 {
 	shim.fail_in = (uint64_t) allocation;
+	shim.fail_long_lived = long_lived;
 	shim.cancel_in = (uint64_t) interrupt_check;
 	shim_update_interrupts();
 }

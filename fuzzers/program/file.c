@@ -56,17 +56,45 @@ looks_like_text(const uint8_t *data, size_t size)
 	return spaced && letters >= 4 && odd * 8 < letters;
 }
 
-/* Windows tools save UTF-16.  All that matters is ASCII, so other characters become '?'. */
+static bool
+is_text(Program *scratch, const uint8_t *data, size_t size)
+{
+	TextError cause;
+
+	return looks_like_text(data, size) ||
+		   (text_parse(scratch, (const char *) data, size, &cause) && scratch->nops > 0);
+}
+
+static bool
+has_utf16_mark(const uint8_t *data)
+{
+	return memcmp(data, "\xFF\xFE", 2) == 0 || memcmp(data, "\xFE\xFF", 2) == 0;
+}
+
+/* Without the mark, UTF-16 shows in the zero half of its first two characters. */
+static bool
+may_be_utf16(const uint8_t *data, size_t size)
+{
+	if (size >= 2 && has_utf16_mark(data))
+		return true;
+	return size >= 4 && !data[0] != !data[1] && !data[0] == !data[2] && !data[1] == !data[3];
+}
+
+/*
+ * Windows tools save UTF-16.  All that matters is ASCII, so other characters become one byte that
+ * only a comment may hold.
+ */
 static size_t
 narrow_utf16(const uint8_t *data, size_t size, uint8_t *out)
 {
-	size_t low = data[0] == 0xFF ? 0 : 1, length = 0;
+	bool marked = has_utf16_mark(data);
+	size_t low = marked ? data[0] == 0xFE : data[0] == 0, length = 0;
 
-	for (size_t i = 2; i + 1 < size; i += 2)
+	for (size_t i = marked ? 2 : 0; i + 1 < size; i += 2)
 	{
 		unsigned c = data[i + low] | (unsigned) data[i + 1 - low] << 8;
 
-		out[length++] = c == 0xA0 ? ' ' : c < 128 ? (uint8_t) c : '?';
+		out[length++] = c == 0xA0 ? ' ' : c < 128 ? (uint8_t) c : 0xFF;
 	}
 	return length;
 }
@@ -108,16 +136,14 @@ program_from_contents(Program *program, const char *name, const uint8_t *data, s
 					PROGRAM_MAX_TEXT, PROGRAM_MAX_BYTES);
 	if (bytes_have_header(data, size))
 		return load_bytes(program, name, data, size, error);
-	if (size >= 2 && (memcmp(data, "\xFF\xFE", 2) == 0 || memcmp(data, "\xFE\xFF", 2) == 0))
+	if (may_be_utf16(data, size))
 	{
-		size_t length = narrow_utf16(data, size, narrow), unknown = 0;
+		size_t length = narrow_utf16(data, size, narrow);
 
-		for (size_t i = 0; i < length; i++)
-			unknown += narrow[i] == '?';
-		if (has_text_name(name) || (looks_like_text(narrow, length) && unknown * 2 < length))
+		if (has_text_name(name) || is_text(program, narrow, length))
 			return load_text(program, name, narrow, length, error);
 	}
-	if (has_text_name(name) || looks_like_text(data, size))
+	if (has_text_name(name) || is_text(program, data, size))
 		return load_text(program, name, data, size, error);
 	if (size >= 4 && (memcmp(data, "PK\3\4", 4) == 0 || memcmp(data, "\x1F\x8B\x08", 3) == 0))
 		return fail(error, name, " this is a zip or gzip archive; unpack it first");

@@ -145,6 +145,18 @@ fill(Writer *writer, uint64_t bitmap)
 	if ((writer->style->scale >= SCALE_LARGE && !random_one_in(random, 4)) ||
 		writer->style->weights[code] == 0 || !write_op(writer, code, bitmap))
 		write_op(writer, OP_BATCH, bitmap);
+	if (writer->style->aimed && random_one_in(random, 2))
+	{
+		/* Just enough keys in one bucket for a long run. */
+		Op op = op_make(OP_BATCH);
+
+		op_set(&op, F_BITMAP, bitmap);
+		op_set(&op, F_PATTERN, PATTERN_BUCKETS);
+		op_set(&op, F_PAGES, random_between(random, 24, 48));
+		op_set(&op, F_BLOCK, style_value(writer->style, &op, F_BLOCK));
+		op_set(&op, F_STRIDE, style_value(writer->style, &op, F_STRIDE));
+		put_op(writer, &op);
+	}
 }
 
 /* Any call on a live bitmap that may allocate. */
@@ -211,6 +223,18 @@ write_failure(Writer *writer)
 	return write_op(writer, OP_FREE, bitmap);
 }
 
+/* As BitmapAnd and BitmapOr do it: a new bitmap is one of the operands. */
+static const Op *
+write_combination(Writer *writer, Opcode code)
+{
+	const Op *created = write_op(writer, OP_CREATE, NO_SLOT);
+	uint64_t bitmap = created ? created->f[F_BITMAP] : NO_SLOT;
+
+	if (created && (code == OP_INTERSECT || random_one_in(writer->style->random, 2)))
+		fill(writer, bitmap);
+	return write_op(writer, code, random_one_in(writer->style->random, 3) ? NO_SLOT : bitmap);
+}
+
 size_t
 generate_phrase(Program *program, size_t at, const Style *style, Sketch *sketch)
 {
@@ -223,7 +247,11 @@ generate_phrase(Program *program, size_t at, const Style *style, Sketch *sketch)
 
 		if (code == OP_FAIL && write_failure(&writer))
 			break;
-		op = write_op(&writer, code, NO_SLOT);
+		if ((code == OP_UNION || code == OP_INTERSECT) && sketch->live &&
+			random_one_in(style->random, 2))
+			op = write_combination(&writer, code);
+		else
+			op = write_op(&writer, code, NO_SLOT);
 	}
 	if (op)
 		follow_up(&writer, op);
@@ -240,15 +268,22 @@ generate_program(Program *program, Random *random)
 													: random_between(random, 3, 16);
 	uint64_t budget = budgets[style.scale] * (style.bitmaps == MAX_BITMAPS ? 2 : 1);
 
+	/* Which of a cache's few allocations fails is decided at the start. */
+	if (style.scale == SCALE_LARGE && random_one_in(random, 4))
+	{
+		Op fail = op_make(OP_FAIL);
+
+		op_set(&fail, F_NTH, random_between(random, 1, 8));
+		op_set(&fail, F_LONG_LIVED, true);
+		program_insert(program, 0, &fail);
+	}
 	for (uint64_t i = 0; i < phrases && sketch.cost < budget; i++)
 		generate_phrase(program, program->nops, &style, &sketch);
 	/* The largest bitmaps are too dear to build for nothing but reading. */
 	if (style.scale == SCALE_HUGE && random_one_in(random, 2))
 	{
 		Writer writer = {program, program->nops, &style, &sketch};
-		const Op *created = write_op(&writer, OP_CREATE, NO_SLOT);
 
-		write_op(&writer, random_one_in(random, 4) ? OP_INTERSECT : OP_UNION,
-				 created ? created->f[F_BITMAP] : NO_SLOT);
+		write_combination(&writer, OP_UNION);
 	}
 }

@@ -9,7 +9,7 @@
 
 /* A parent is kept with a chance that falls with its cost above this, so dear ones cannot eat the
  * time. */
-#define CHEAP 1200
+#define CHEAP 2500
 #define TOO_DEAR 250000
 
 Strategy
@@ -96,6 +96,15 @@ cross(Program *program, const Program *other, Random *random)
 		program_insert(program, program->nops, &other->ops[i]);
 }
 
+/* What is interesting in a small program may be a bug in a large one. */
+static void
+enlarge(Program *program, uint64_t factor)
+{
+	for (Op *op = program->ops; op < program->ops + program->nops; op++)
+		if (op->f[F_PAGES] > 8 && op->f[F_PATTERN] != PATTERN_BUCKETS)
+			op_set(op, F_PAGES, op->f[F_PAGES] * factor);
+}
+
 static void
 mutate_once(Program *program, const Style *style)
 {
@@ -106,6 +115,8 @@ mutate_once(Program *program, const Style *style)
 
 	if (choice < 6)
 		insert_phrase(program, style);
+	else if (choice < 7 && random_one_in(random, 2))
+		enlarge(program, 1 + random_magnitude(random, 16));
 	else if (choice < 12)
 		change_field(program, &program->ops[at], style);
 	else if (choice < 13)

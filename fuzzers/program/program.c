@@ -49,6 +49,7 @@ const FieldInfo field_table[F_COUNT] = {
 	[F_FIRST]        = CHOICE("first", firsts),
 	[F_DELETE]       = CHOICE("delete", no_yes),
 	[F_NTH]          = NUMBER("nth", 2, 1, 65535, 1),
+	[F_LONG_LIVED]   = CHOICE("long-lived", no_yes),
 };
 
 #define BLOCK_FIELDS F_BLOCK, F_PAGES, F_PATTERN, F_STRIDE
@@ -78,7 +79,7 @@ const OpInfo op_table[OP_COUNT] = {
 	[OP_RESET]       = {"reset", {F_CONTEXT, F_DELETE}},
 	[OP_ERROR]       = {"error", {F_CONTEXT}},
 	[OP_BAD_OFFSET]  = {"bad-offset", {F_BITMAP, F_BLOCK, F_AFTER, F_TUPLES, F_EXCESS}},
-	[OP_FAIL]        = {"fail", {F_NTH}},
+	[OP_FAIL]        = {"fail", {F_NTH, F_LONG_LIVED}},
 	[OP_CANCEL]      = {"cancel", {F_NTH}},
 	[OP_BATCH_CHECK] = {"batch-check", {BATCH_FIELDS}},
 };

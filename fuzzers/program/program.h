@@ -97,6 +97,7 @@ typedef enum Field
 	F_FIRST,
 	F_DELETE,
 	F_NTH,
+	F_LONG_LIVED,
 	F_COUNT
 } Field;
 

@@ -81,11 +81,10 @@ draw_pages(const Style *style)
 	Random *random = style->random;
 	Scale scale = style->scale;
 
-	/* Collisions make a table grow early, so a half-full one gets just enough keys for a long run.
-	 */
-	if (style->aimed && scale == SCALE_LARGE && !random_one_in(random, 3))
-		return random_one_in(random, 2) ? random_between(random, 27, 64)
-										: random_between(random, 200, 900);
+	/* Collisions make a table grow early, so these need not fill one. */
+	if (style->aimed && scale == SCALE_LARGE)
+		return random_one_in(random, 2) ? random_between(random, 200, 900)
+										: random_between(random, 900, 2400);
 	if (scale > SCALE_TINY && random_one_in(random, 6))
 		scale = (Scale) random_below(random, scale);
 	switch (scale)
@@ -296,15 +295,16 @@ style_value(const Style *style, const Op *op, Field field)
 								  random_one_in(random, 2)      ? 3
 								  : style->scale >= SCALE_LARGE ? 12
 																: 6);
+		case F_LONG_LIVED:
+			/* Few allocations are a cache's, and only large bitmaps make them. */
+			return style->scale >= SCALE_LARGE && random_one_in(random, 2);
 		case F_RACE:
 		case F_DELETE:
 			return random_one_in(random, 2);
 		case F_UNCHECKED:
 			return random_one_in(random, style->scale == SCALE_LARGE ? 2 : 6);
 		case F_PATTERN:
-			if (style->aimed &&
-				op->f[F_PAGES] <= (style->scale == SCALE_LARGE ? 200 : MAX_AIMED_PAGES) &&
-				!random_one_in(random, 4))
+			if (style->aimed && style->scale <= SCALE_SMALL && !random_one_in(random, 4))
 				return PATTERN_BUCKETS;
 			/* fall through */
 		default:

@@ -22,7 +22,8 @@ Chunk *
 shim_allocate(Home *home, size_t size, int flags)
 {
 	size_t limit = shim.max_alloc ? shim.max_alloc : MAX_ALLOC_SIZE;
-	bool asked = shim.fail_in > 0 && --shim.fail_in == 0;
+	bool counts = !shim.fail_long_lived || home->scope == SCOPE_LONG_LIVED;
+	bool asked = counts && shim.fail_in > 0 && --shim.fail_in == 0;
 	Chunk *chunk;
 
 	shim.failure_points++;

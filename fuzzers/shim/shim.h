@@ -54,6 +54,7 @@ typedef struct Shim
 	int participant;
 
 	uint64_t fail_in, cancel_in; /* countdowns; 0 is off */
+	bool fail_long_lived;        /* fail_in counts only allocations that outlive the query */
 	uint64_t failure_points;     /* allocations that could have been failed */
 	uint64_t quiet_failures;     /* those that returned NULL */
 	uint64_t callbacks_run;
