@@ -13,7 +13,6 @@ struct Coverage
 	const Target *target;
 	char *binary, *profile;
 	GHashTable *files; /* path in the tree -> GArray of LineCoverage */
-	GPtrArray *paths;  /* as llvm-cov names them */
 };
 
 static char *
@@ -41,7 +40,6 @@ lines_of(Coverage *coverage, const char *path)
 	{
 		lines = g_array_new(FALSE, TRUE, sizeof(LineCoverage));
 		g_hash_table_insert(coverage->files, g_strdup(file), lines);
-		g_ptr_array_add(coverage->paths, g_strdup(path));
 	}
 	return lines;
 }
@@ -78,6 +76,17 @@ read_lines(Coverage *coverage)
 	}
 }
 
+/* llvm-cov gives the body of an `if` the count of the `if` itself when that body is a macro, such
+ * as elog(). */
+static void
+correct_lines(const Source *source, GArray *lines)
+{
+	for (guint i = 1; i + 1 < lines->len && i < source->nlines; i++)
+		if (line_at(lines, i)->branches > 0 && !line_at(lines, i)->ever_true &&
+			g_regex_match_simple("^\\s*(else )?if \\((?!.*!\\().*\\)\\s*$", source->code[i], 0, 0))
+			line_at(lines, i + 1)->ran = false;
+}
+
 /* The JSON export keeps branches inside macros apart.  Those are mostly failed Asserts. */
 static void
 read_branches(Coverage *coverage)
@@ -95,7 +104,8 @@ read_branches(Coverage *coverage)
 	json_array_foreach(json_object_get(json_array_get(json_object_get(root, "data"), 0), "files"),
 					   i, file)
 	{
-		GArray *lines = lines_of(coverage, json_string_value(json_object_get(file, "filename")));
+		const char *path = json_string_value(json_object_get(file, "filename"));
+		GArray *lines = lines_of(coverage, path);
 
 		json_array_foreach(lines ? json_object_get(file, "branches") : NULL, j, branch)
 		{
@@ -107,7 +117,11 @@ read_branches(Coverage *coverage)
 			/* A constant condition, as in while (true), has no counts at all. */
 			line->branches += taken == 0 && line->ran ? 0 : 2;
 			line->branches_taken += taken;
+			line->ever_true |= json_real_value(json_array_get(branch, 4)) > 0;
 		}
+		if (lines && strstr(path, "/tree/src/"))
+			correct_lines(source_of(coverage->target, g_strrstr(path, "/tree/") + strlen("/tree/")),
+						  lines);
 	}
 	json_decref(root);
 }
@@ -135,7 +149,7 @@ coverage_measure(const Target *target, const GPtrArray *inputs, double deadline)
 	coverage->binary = target_binary(target, BUILD_COVERAGE);
 	coverage->profile = g_strconcat(raw, ".profdata", NULL);
 	coverage->files = g_hash_table_new(g_str_hash, g_str_equal);
-	coverage->paths = g_ptr_array_new();
+
 	g_free(
 		run_llvm((const char *[]){"llvm-profdata", "merge", "-o", coverage->profile, raw, NULL}));
 	read_lines(coverage);

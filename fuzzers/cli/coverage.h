@@ -8,7 +8,7 @@
 
 typedef struct LineCoverage
 {
-	bool has_code, ran;
+	bool has_code, ran, ever_true;
 	int branches, branches_taken; /* outside macros; each condition is two */
 } LineCoverage;
 

@@ -22,6 +22,7 @@ backend_start(void)
 {
 	shim.on_alarm = call_on_alarm;
 	shim.on_fault = call_on_fault;
+	shim.on_allocation = driver_options.feedback ? feedback_allocation : NULL;
 	shim.max_alloc = in_mode(MODE_SMALL_ALLOC) || in_mode(MODE_HUGE_LISTS) ? 65535 : 0;
 	ledger.record_stacks = driver_options.stacks;
 	shim_new_backend();

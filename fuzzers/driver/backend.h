@@ -108,7 +108,8 @@ typedef struct Backend
 	bool bad_offset_sent;
 	uint64_t quiet_failures_before; /* the current operation */
 	bool freed_something;
-	uint64_t changes; /* counts whatever might disturb a bitmap that was read already */
+	bool failure_armed; /* at any time in this program */
+	uint64_t changes;   /* counts whatever might disturb a bitmap that was read already */
 	uint64_t spent, aimed_pages;
 	uint64_t cache_limit; /* the largest limit alive at or since the last private create */
 } Backend;
@@ -239,6 +240,7 @@ typedef enum Signal
 	SIGNAL_READING
 } Signal;
 void feedback_note(Signal signal, uint64_t a, uint64_t b);
+void feedback_allocation(int scope, size_t size);
 void feedback_before(const Op *op);
 void feedback_after(const Op *op);
 

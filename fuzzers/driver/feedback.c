@@ -90,3 +90,23 @@ feedback_after(const Op *op)
 		large += backend.bitmaps[i] && backend.bitmaps[i]->model.peak_pages >= LARGE_PAGES;
 	feedback_note(SIGNAL_CACHE, effects * 4 + large, before.shape * 31 + shim_statics_shape());
 }
+
+/* A random failure rarely hits a rare allocation, so each new kind is pointed out to the mutator.
+ */
+void
+feedback_allocation(int scope, size_t size)
+{
+	static bool pointed_out[1 << 16];
+	Hints *hints = &driver_options.progress->hints;
+	bool lasting = scope == SCOPE_LONG_LIVED, freed = ledger.long_lived_frees != before.frees;
+	uint64_t situation = mix64((uint64_t) backend.calling.call << 16 | log2_of(size) << 8 |
+							   (uint64_t) (scope / CALLER_SCOPES) << 1 | freed);
+	bool *known = &pointed_out[mix64(situation + (lasting || freed ? shim_statics_shape() : 0)) %
+							   COUNT_OF(pointed_out)];
+
+	if (*known || backend.failure_armed || driver_options.progress->op == OP_PROBE ||
+		hints->count >= MAX_HINTS)
+		return;
+	*known = true;
+	hints->allocations[hints->count++] = (uint32_t) shim.failure_points;
+}

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "program/progress.h"
+
 typedef enum Kind
 {
 	/* In the order of the oracle's Rule. */
@@ -102,16 +104,5 @@ int name_index(const Name *names, int count, const char *word, size_t length);
 
 /* Adds a bit to `mask` for each name in a list with commas.  Returns NULL, or the unknown name. */
 const char *names_parse(const Name *names, int count, const char *list, uint64_t *mask);
-
-/* Where a run is.  The command maps it too, to know that after a crash or during a hang. */
-typedef struct Progress
-{
-	uint64_t programs;
-	int32_t op; /* from 0; or one of these: */
-#define OP_EPILOGUE (-1)
-#define OP_PROBE (-2)
-	int32_t call;
-	int32_t bitmap; /* or -1 */
-} Progress;
 
 #endif

@@ -1,16 +1,11 @@
 /* Runs a program from a new backend to the end of its last query. */
 #include "driver/backend.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "program/text.h"
 
-static Progress own_progress;
-
-DriverOptions driver_options = {.progress = &own_progress};
+DriverOptions driver_options;
 DriverStats driver_stats;
 
 typedef bool (*Handler)(const Op *op);
@@ -215,21 +210,7 @@ read_names(const char *variable, const Name *names, int count, uint64_t *mask)
 void
 driver_read_environment(void)
 {
-	const char *path = getenv("TBMFUZZ_PROGRESS");
-	int file = path ? open(path, O_RDWR) : -1;
-	void *mapped = file < 0
-					   ? MAP_FAILED
-					   : mmap(NULL, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-
 	read_names("TBMFUZZ_SKIP", kind_names, SKIPPABLE_KINDS, &driver_options.skipped);
 	read_names("TBMFUZZ_MODE", mode_names, MODE_COUNT, &driver_options.modes);
-	if (!path)
-		return;
-	if (mapped == MAP_FAILED)
-	{
-		perror(path);
-		exit(2);
-	}
-	close(file);
-	driver_options.progress = mapped;
+	driver_options.progress = progress_map();
 }

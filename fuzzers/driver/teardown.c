@@ -188,6 +188,7 @@ bool
 op_fail(const Op *op)
 {
 	*(op->code == OP_FAIL ? &shim.fail_in : &shim.cancel_in) = op->f[F_NTH];
+	backend.failure_armed = true;
 	if (op->code == OP_FAIL)
 		shim.fail_long_lived = op->f[F_LONG_LIVED];
 	shim_update_interrupts();

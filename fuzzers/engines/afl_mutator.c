@@ -22,6 +22,7 @@ afl_custom_init(void *afl, unsigned seed)
 	Mutator *mutator = calloc(1, sizeof *mutator);
 
 	(void) afl;
+	mutate_take_hints(&progress_map()->hints);
 	if (mutator)
 	{
 		mutator->random.state = seed;

@@ -1,4 +1,5 @@
 /* libFuzzer's entry points. */
+#include "driver/driver.h"
 #include "engines/engine.h"
 #include "program/mutate.h"
 
@@ -18,6 +19,7 @@ LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-pa
 	(void) argv;
 	strategy = strategy_from_environment();
 	engine_start();
+	mutate_take_hints(&driver_options.progress->hints);
 	return 0;
 }
 

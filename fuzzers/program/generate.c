@@ -258,10 +258,19 @@ generate_phrase(Program *program, size_t at, const Style *style, Sketch *sketch)
 	return writer.at;
 }
 
+/* Births and deaths balance long before every slot is in use, so some programs start there. */
+static void
+create_all(Writer *writer, uint64_t budget)
+{
+	for (uint64_t bitmap = 0; bitmap < MAX_BITMAPS; bitmap++)
+		if (write_op(writer, OP_CREATE, bitmap) && writer->sketch->cost < budget)
+			fill(writer, bitmap);
+}
+
 void
 generate_program(Program *program, Random *random)
 {
-	static const uint64_t budgets[SCALE_COUNT] = {600, 4000, 14000, 40000};
+	static const uint64_t budgets[SCALE_COUNT] = {600, 4000, 16000, 40000};
 	Style style = style_draw(random);
 	Sketch sketch = sketch_of(program, program->nops = 0);
 	uint64_t phrases = style.bitmaps == MAX_BITMAPS ? random_between(random, 32, 96)
@@ -269,7 +278,7 @@ generate_program(Program *program, Random *random)
 	uint64_t budget = budgets[style.scale] * (style.bitmaps == MAX_BITMAPS ? 2 : 1);
 
 	/* Which of a cache's few allocations fails is decided at the start. */
-	if (style.scale == SCALE_LARGE && random_one_in(random, 4))
+	if (style.scale == SCALE_LARGE && random_one_in(random, 8))
 	{
 		Op fail = op_make(OP_FAIL);
 
@@ -277,6 +286,8 @@ generate_program(Program *program, Random *random)
 		op_set(&fail, F_LONG_LIVED, true);
 		program_insert(program, 0, &fail);
 	}
+	if (style.bitmaps == MAX_BITMAPS && random_one_in(random, 4))
+		create_all(&(Writer){program, program->nops, &style, &sketch}, budget / 2);
 	for (uint64_t i = 0; i < phrases && sketch.cost < budget; i++)
 		generate_phrase(program, program->nops, &style, &sketch);
 	/* The largest bitmaps are too dear to build for nothing but reading. */

@@ -9,7 +9,7 @@
 
 /* A parent is kept with a chance that falls with its cost above this, so dear ones cannot eat the
  * time. */
-#define CHEAP 2500
+#define CHEAP 1000
 #define TOO_DEAR 250000
 
 Strategy
@@ -154,6 +154,28 @@ mutate_program(Program *program, const Program *other, Random *random)
 		generate_program(program, random);
 }
 
+static Hints *hints;
+
+void
+mutate_take_hints(Hints *from)
+{
+	hints = from;
+}
+
+/* Turns the last result into the same program with one of its hinted allocations failing. */
+static bool
+follow_hint(Program *last)
+{
+	Op fail = op_make(OP_FAIL);
+
+	if (!hints || hints->count == 0 || hints->count > MAX_HINTS)
+		return false;
+	op_set(&fail, F_NTH, hints->allocations[--hints->count]);
+	if (last->nops > 0 && last->ops[0].code == OP_FAIL)
+		program_remove(last, 0, 1);
+	return program_insert(last, 0, &fail);
+}
+
 size_t
 mutate_bytes(Strategy strategy, uint64_t seed, const uint8_t *data, size_t size,
 			 const uint8_t *other, size_t other_size, uint8_t *out, size_t capacity)
@@ -161,9 +183,12 @@ mutate_bytes(Strategy strategy, uint64_t seed, const uint8_t *data, size_t size,
 	static Program program, second;
 	Random random = {mix64(seed)};
 
-	bytes_decode(&program, data, strategy == STRATEGY_GENERATE ? 0 : size);
-	if (other)
-		bytes_decode(&second, other, other_size);
-	mutate_program(&program, other ? &second : NULL, &random);
+	if (strategy == STRATEGY_GENERATE || !follow_hint(&program))
+	{
+		bytes_decode(&program, data, strategy == STRATEGY_GENERATE ? 0 : size);
+		if (other)
+			bytes_decode(&second, other, other_size);
+		mutate_program(&program, other ? &second : NULL, &random);
+	}
 	return bytes_encode(&program, out, capacity < MUTATOR_MAX_BYTES ? capacity : MUTATOR_MAX_BYTES);
 }

@@ -3,6 +3,7 @@
 #define PROGRAM_MUTATE_H
 
 #include "program/program.h"
+#include "program/progress.h"
 #include "program/random.h"
 
 #define MUTATOR_MAX_BYTES 4096
@@ -20,6 +21,9 @@ Strategy strategy_from_environment(void);
 
 /* `other` is a second parent to cross with, or NULL. */
 void mutate_program(Program *program, const Program *other, Random *random);
+
+/* Where mutate_bytes() finds the hints on its last result.  Without this call it uses none. */
+void mutate_take_hints(Hints *from);
 
 /* `out` may be `data`.  Returns the new size. */
 size_t mutate_bytes(Strategy strategy, uint64_t seed, const uint8_t *data, size_t size,

@@ -55,8 +55,10 @@ draw_offset(Random *random)
 }
 
 static uint64_t
-draw_limit(Random *random, Scale scale)
+draw_limit(const Style *style)
 {
+	Random *random = style->random;
+	Scale scale = style->scale;
 	/* Where bytes, kilobytes or entries no longer fit an int. */
 	static const uint64_t overflows[] = {1ULL << 31, 1ULL << 32, 1ULL << 32,
 										 1ULL << 37, 1ULL << 38, (1ULL << 41) - 2 * KB};
@@ -64,15 +66,14 @@ draw_limit(Random *random, Scale scale)
 
 	if (choice < (scale == SCALE_HUGE ? 6U : 2U))
 		return RANDOM_PICK(random, overflows) + KB * random_below(random, 2);
-	if (choice < (scale >= SCALE_LARGE ? 7U : 6U))
+	if (choice < (scale == SCALE_HUGE ? 8U : 6U))
 		return 4096 * KB;
 	if (scale == SCALE_TINY)
 		return choice < 13 ? random_below(random, 2 * KB) : 64 * KB;
-	if (scale == SCALE_SMALL || choice < 10)
+	if (scale == SCALE_SMALL || choice < (scale == SCALE_HUGE ? 10U : 9U))
 		return random_one_in(random, 3) ? 64 * KB : 64 * random_magnitude(random, KB);
 	/* Near the size of one or two tables, where a cache has to decide what it keeps. */
-	return (random_between(random, 64, 256) * KB)
-		   << random_below(random, scale == SCALE_HUGE ? 5 : 2);
+	return (random_between(random, 64, 256) * KB) << (style->doublings + random_one_in(random, 4));
 }
 
 static uint64_t
@@ -99,7 +100,7 @@ draw_pages(const Style *style)
 			/* Mostly just past a doubling, which is the cheapest way to a table of that size. */
 			return (random_one_in(random, 4) ? random_between(random, 900, 1900)
 											 : random_between(random, 922, 1050))
-				   << random_magnitude(random, 4) / 2 * random_below(random, 2);
+				   << (random_one_in(random, 3) ? random_below(random, 2) : style->doublings);
 		default:
 			return random_between(random, 3600, 7400) << random_below(random, 3);
 	}
@@ -148,6 +149,9 @@ style_at(Random *random, Scale scale)
 	style.recheck_in_8 = (unsigned) random_below(random, 5);
 	style.fancy_in_8 = (unsigned) random_below(random, 5);
 	style.aimed = scale <= SCALE_LARGE && random_one_in(random, scale == SCALE_TINY ? 12 : 6);
+	style.doublings = scale == SCALE_HUGE ? 3
+										  : (unsigned) random_magnitude(random, 3) / 2 *
+												(1 + random_one_in(random, 8));
 	style.offset = draw_offset(random);
 	for (size_t i = 0; i < 2; i++)
 	{
@@ -155,7 +159,7 @@ style_at(Random *random, Scale scale)
 		style.strides[i] = draw_stride(random);
 	}
 	for (size_t i = 0; i < COUNT_OF(style.limits); i++)
-		style.limits[i] = draw_limit(random, scale);
+		style.limits[i] = draw_limit(&style);
 	return style;
 }
 

@@ -25,6 +25,7 @@ typedef struct Style
 	unsigned bitmaps, contexts;
 	unsigned shared_in_8, recheck_in_8, fancy_in_8; /* fancy: a field other than its usual value */
 	bool aimed;
+	unsigned doublings; /* of most large bitmaps, beyond the first table worth caching */
 	uint64_t blocks[2], strides[2], offset, limits[3];
 } Style;
 

@@ -27,6 +27,8 @@ shim_allocate(Home *home, size_t size, int flags)
 	Chunk *chunk;
 
 	shim.failure_points++;
+	if (shim.on_allocation)
+		shim.on_allocation(home->scope, size);
 	if (size > (flags & ALLOCATE_HUGE ? SIZE_MAX / 2 : limit))
 		shim_error(CAUSE_ALLOC_LIMIT, size, "invalid memory alloc request size %zu", size);
 	if (asked || size > SHIM_MAX_REQUEST || ledger.total_bytes + size > SHIM_MAX_TOTAL)

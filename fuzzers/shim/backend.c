@@ -13,6 +13,7 @@ shim_new_backend(void)
 {
 	shim = (Shim){.on_fault = shim.on_fault,
 				  .on_alarm = shim.on_alarm,
+				  .on_allocation = shim.on_allocation,
 				  .max_alloc = shim.max_alloc,
 				  .alarm = UINT64_MAX};
 	ledger_clear();

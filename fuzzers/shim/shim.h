@@ -47,7 +47,8 @@ typedef struct Shim
 	/* Set by the driver, and kept from one backend to the next. */
 	void (*on_fault)(Fault fault, const char *site, const char *message); /* never returns */
 	void (*on_alarm)(void);
-	size_t max_alloc; /* 0 means PostgreSQL's 1 GB */
+	void (*on_allocation)(int scope, size_t size); /* may be NULL */
+	size_t max_alloc;                              /* 0 means PostgreSQL's 1 GB */
 
 	uint64_t work;  /* basic blocks that the target has run */
 	uint64_t alarm; /* on_alarm() is called when `work` reaches this */

@@ -1,0 +1,31 @@
+/* Memory that the driver shares with the command, and with a mutator in another process. */
+#ifndef PROGRAM_PROGRESS_H
+#define PROGRAM_PROGRESS_H
+
+#include <stdint.h>
+
+#define MAX_HINTS 8
+
+/* Allocations, counted from 1, that were made in a situation where none has been failed yet. */
+typedef struct Hints
+{
+	uint32_t count;
+	uint32_t allocations[MAX_HINTS];
+} Hints;
+
+/* Where a run is.  The command maps it too, to know that after a crash or during a hang. */
+typedef struct Progress
+{
+	uint64_t programs;
+	int32_t op; /* from 0; or one of these: */
+#define OP_EPILOGUE (-1)
+#define OP_PROBE (-2)
+	int32_t call;
+	int32_t bitmap; /* or -1 */
+	Hints hints;
+} Progress;
+
+/* Maps the file that TBMFUZZ_PROGRESS names; without one, gives private memory. */
+Progress *progress_map(void);
+
+#endif
