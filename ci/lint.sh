@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Checks all our C and shell, and prints TAP.  With --fix it only formats the C.
 # usage: ci/lint.sh [--fix | CHECK...]    the checks are format, shellcheck, gcc, clang and tidy
+# shellcheck disable=SC2317 # xargs calls the exported functions
 set -euo pipefail
 cd "$(dirname "$0")/.."
 unset MAKEFLAGS MAKELEVEL
@@ -33,7 +34,7 @@ check_file() {
 
 check() {
 	case $1 in
-	format) ours -name '*.[ch]' | xargs clang-format --dry-run --Werror ;;
+	format) ours -name '*.[ch]' | xargs clang-format --dry-run --Werror --ferror-limit=1 ;;
 	shellcheck) ours -name '*.sh' -o -name '*.bash' -o -name '*.bats' -o -path ./.ci/run | xargs shellcheck ;;
 	gcc | clang | tidy)
 		make -s -j2 build/test/pg{18,15}/postgres.h || return

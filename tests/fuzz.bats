@@ -1,0 +1,132 @@
+#!/usr/bin/env bats
+# tbmfuzz fuzz: its verdicts, its output folder, both engines and the planted bugs.
+
+load helpers
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# The time is only a backstop: a run ends at its first finding.
+finds_from_nothing() {
+	run "$TBMFUZZ" fuzz --with "$1" --no-corpus --seed 1 --time 120 --out out "${@:2}"
+	expect 1 "FAIL: " "bugs/$1"
+	found_as_expected "$1" out
+
+	dir=$(jq -r '.findings[0].dir' out/summary.json)
+	kind=$(jq -r '.findings[0].kind' out/summary.json)
+	[[ $dir == "$PWD/out/findings/$kind-"* ]]
+	[[ $(head -n 1 "$dir/report.txt") == "$kind: "* ]]
+	[ "$(grep -cv '^tbm ' "$dir/min.tbm")" -le 10 ]
+	run "$TBMFUZZ" run --with "$1" "$dir/input"
+	expect 1 "FAILED $dir/input: $kind"
+	run sh -c "$(replay_line "$dir/report.txt")"
+	expect 1 "FAILED $dir/min.tbm: $kind"
+	run "$TBMFUZZ" run "$dir"
+	expect 0 "2 inputs"
+}
+
+@test "a lost TID is found from an empty corpus" {
+	finds_from_nothing lost-tid
+	summary_has out '.engine == "libfuzzer" and .execs > 0 and .first_finding_seconds > 0'
+}
+
+@test "a lost recheck is found from an empty corpus" {
+	finds_from_nothing lost-recheck
+}
+
+@test "a callback that is never registered is found from an empty corpus" {
+	finds_from_nothing cache-no-callback
+}
+
+@test "an entry that tbm_free does not give back is found from an empty corpus" {
+	finds_from_nothing cache-not-given-back
+}
+
+@test "a reused array that is not cleared is found from an empty corpus" {
+	finds_from_nothing cache-not-cleared
+}
+
+@test "a cache over work_mem is found from an empty corpus" {
+	finds_from_nothing cache-over-work-mem
+}
+
+@test "AFL++ finds a bug from an empty corpus" {
+	finds_from_nothing lost-recheck --engine afl
+	summary_has out '.engine == "afl"'
+}
+
+@test "AFL++ is stable with two jobs, and libFuzzer goes on from its corpus" {
+	run "$TBMFUZZ" fuzz --engine afl --jobs 2 --no-corpus --seed 1 --time 5 --out afl
+	expect 0 "PASS: "
+	summary_has afl '.jobs == 2 and .execs > 0 and .stability_percent >= 99 and .findings == []'
+
+	inputs=(afl/corpus/*)
+	sha1sum "${inputs[@]}" >before
+	run "$TBMFUZZ" fuzz --corpus afl/corpus --jobs 2 --seed 1 --time 2 --out libfuzzer
+	expect 0 "from ${#inputs[@]} inputs"
+	sha1sum afl/corpus/* | cmp - before
+}
+
+@test "make fuzz passes on the cache patch, and changes nothing outside build/" {
+	mkdir -p checkout/build
+	cp -a "$ROOT"/{Makefile,ci,corpus,fuzzers,oracle,tests} checkout
+	cp -a "$ROOT"/build/{obj,tbmfuzz} checkout/build
+	listing() { find checkout -path checkout/build -prune -o -printf '%p %s %T@\n' | sort; }
+	listing >before
+	run make -C checkout fuzz ARGS='--time 3 --seed 1'
+	expect 0 "PASS: nothing found in PostgreSQL 18" "+ cache"
+	listing | diff - before
+	summary_has checkout/build/fuzz '(.target | test("^PostgreSQL 18.* cache$")) and .engine == "libfuzzer"
+		and .seconds > 0 and .execs > 0 and .findings == [] and .peak_rss_mb < 1024
+		and has("first_finding_seconds") and .first_finding_seconds == null'
+}
+
+@test "somebody else's correct cache is quiet" {
+	run "$TBMFUZZ" run --with one-entry-cache
+	expect 0 "PASS: "
+	run "$TBMFUZZ" fuzz --with one-entry-cache --no-corpus --seed 1 --time 3 --out out
+	expect 0 "PASS: "
+}
+
+@test "a bug that the corpus shows is a finding too" {
+	run "$TBMFUZZ" fuzz --with lost-recheck --corpus "$SCENARIOS" --seed 1 --out out
+	expect 1 "FAILED $SCENARIOS/"
+	found_as_expected lost-recheck out
+}
+
+@test "--skip reaches the engine" {
+	run "$TBMFUZZ" fuzz --with cache-over-work-mem --no-corpus --seed 1 --time 2 --out out \
+		--skip cache-bound,cache-entry-leak
+	expect 0 "PASS: "
+}
+
+@test "a compile error is status 2, and leaves no summary of an earlier run" {
+	mkdir out
+	echo '{"findings": []}' >out/summary.json
+	echo '#error it does not compile' >broken.c
+	run "$TBMFUZZ" fuzz --stub broken.c --out out
+	expect 2 "it does not compile"
+	[ ! -e out/summary.json ]
+}
+
+@test "an engine that does not start is status 2, not a pass" {
+	mkdir bin
+	printf '#!/bin/sh\necho "no engine today" >&2\n' >bin/afl-fuzz
+	chmod +x bin/afl-fuzz
+	PATH=$PWD/bin:$PATH run "$TBMFUZZ" fuzz --engine afl --no-corpus --time 5 --out out
+	expect 2 "no engine today"
+}
+
+@test "mistakes on the command line are status 2, and are named" {
+	touch file
+	for words in frobnicate 'fuzz --engine honggfuzz' 'fuzz --time soon' 'fuzz --time -1' 'fuzz --jobs 0' \
+		'fuzz --corpus missing' 'fuzz --out file/out' 'fuzz --skip no-such-check' 'fuzz --mode no-such-mode' \
+		'run --san tsan' 'run --frobnicate'; do
+		read -ra arguments <<<"$words"
+		run timeout 20 "$TBMFUZZ" "${arguments[@]}"
+		echo "$words: $output"
+		expect 2
+		[[ $output == *"${arguments[-1]}"* || $output == *"${arguments[1]-none}"* ]]
+	done
+}

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# Each sanitizer must report its planted bug, and tbmfuzz regress must run them all.
+
+load helpers
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	printf 'create b0 limit=0\nbatch b0 block=33 pages=20\n' >lossify.tbm
+}
+
+# reports BUG SANITIZER FILE [TEXT...]
+reports() {
+	run "$TBMFUZZ" run --with "$1" --san "$2" "$3" --out out
+	expect 1 "${@:4}"
+	found_as_expected "$1" out
+	run sh -c "$(replay_line out/findings/*/report.txt)"
+	expect 1 "under $2"
+}
+
+xpath() {
+	xmllint --xpath "$1" results.xml
+}
+
+@test "ASan reports a stale pointer that a long jump left behind" {
+	printf 'create b0\nbad-offset b0 block=5 after=1 tuples=4\ncreate b0\nadd b0 block=5\n' >jump.tbm
+	reports long-jump-stale-page asan jump.tbm "AddressSanitizer: heap-use-after-free" "tidbitmap.c:"
+}
+
+@test "UBSan reports an undefined shift" {
+	printf 'create b0\nadd-page b0 block=40\ncreate b1\nintersect b0 b1\n' >shift.tbm
+	reports undefined-shift asan shift.tbm "shift exponent" "tidbitmap.c:"
+}
+
+@test "ASan at -O0 reports a read that the optimiser may remove" {
+	reports real-shared-index-before-bound asan-O0 "$SCENARIOS/shared-only-lossy.tbm" "tbm_shared_iterate"
+}
+
+@test "Valgrind reports an uninitialised read" {
+	reports uninitialized-hint valgrind lossify.tbm "uninitialised value" "tidbitmap.c:"
+}
+
+@test "only the build without assertions shows a side effect in one" {
+	reports side-effect-in-assert no-assert "$SCENARIOS/mixed-and.tbm"
+}
+
+@test "regress goes on after a failure, names each file, and writes JUnit XML" {
+	mkdir inputs
+	cp lossify.tbm "inputs/1 <&\"'>.tbm"
+	cp "$SCENARIOS/state-empty.tbm" inputs/2.tbm
+	cp lossify.tbm inputs/3.tbm
+	run "$TBMFUZZ" regress --with uninitialized-lossify-start --junit results.xml inputs
+	expect 1 "FAILED inputs/"{"1 <&\"'>",3}".tbm: uninitialized under "{msan,valgrind} MemorySanitizer
+
+	[ "$(xpath 'count(//testsuite[@tests != count(testcase) or @failures != count(.//failure)])')" = 0 ]
+	for sanitizer in asan asan-O0 no-assert; do
+		[ "$(xpath "count(//testsuite[@name='$sanitizer']/testcase[not(failure)])")" = 3 ]
+	done
+	for sanitizer in msan valgrind; do
+		[ "$(xpath "count(//testsuite[@name='$sanitizer']//failure[@type='uninitialized'])")" = 2 ]
+	done
+	[ "$(xpath 'string(//testcase[failure]/@name)')" = "inputs/1 <&\"'>.tbm" ]
+}
+
+# The large ones take too long under Valgrind; `make regress` runs them.
+@test "the smaller scenarios pass under every sanitizer" {
+	inputs=("$SCENARIOS"/{batch,chunk,error,mixed,rescan,shared,state}*.tbm)
+	run "$TBMFUZZ" regress --junit results.xml "${inputs[@]}"
+	expect 0 "PASS: "
+	[ "$(xpath "count(//testsuite[@tests=${#inputs[@]} and @failures=0])")" -ge 5 ]
+}
