@@ -215,6 +215,7 @@ unite_ranges(Oracle *a, const Oracle *b)
 	{
 		OracleRange range = b->ranges[right - 1];
 
+		/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): `left` is 0 if there was no array */
 		while (left > 0 && a->ranges[left - 1].number > range.number)
 			a->ranges[--out] = a->ranges[--left];
 		if (left > 0 && a->ranges[left - 1].number == range.number)

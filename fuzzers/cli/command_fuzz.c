@@ -65,7 +65,8 @@ command_fuzz(void)
 	out = out_dir(true);
 	kept = g_build_filename(out, "corpus", NULL);
 	fuzzing.findings = replay.findings = findings_new(NULL, out);
-	fuzzing.plan.log_dir = logs = g_build_filename(out, "logs", NULL);
+	logs = g_build_filename(out, "logs", NULL);
+	fuzzing.plan.log_dir = logs;
 	fuzzing.plan.seeds = seeds = load_seeds(kept);
 	fuzzing.plan.target = fuzzing.findings->target = target_prepare(&options.target);
 	fleet_build(fuzzing.plan.target, fuzzing.plan.engine);

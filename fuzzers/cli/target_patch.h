@@ -25,7 +25,7 @@ typedef struct Patch
 
 /* Dies if a diff names a file outside the tree. */
 Patch *patch_parse(const char *name, const char *text);
-void patch_free(void *patch);
+void patch_free(void *data);
 
 /* The file after the change, or NULL and the reason.  `before` is NULL if there is no such file. */
 GBytes *change_apply(const Change *change, GBytes *before, char **reason);

@@ -52,7 +52,7 @@ const char *clang_command(void);
 
 /* Takes over `sources`. */
 Stage *stage_new(const Staging *staging, Tree *tree, Role role, GPtrArray *sources);
-void stage_free(void *stage);
+void stage_free(void *data);
 
 bool stage_has(const Stage *stage, const char *path);
 

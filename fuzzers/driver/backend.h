@@ -205,7 +205,7 @@ bool op_reset(const Op *op);
 bool op_error(const Op *op);
 bool op_fail(const Op *op);
 void free_slot(int slot, bool checked);
-void reset_context(int slot, bool remove);
+void reset_context(int top, bool remove);
 void recover_from_error(void);
 
 /* resources.c */

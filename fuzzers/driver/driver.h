@@ -57,7 +57,7 @@ void driver_read_environment(void);
 const Finding *driver_run(const Program *program);
 
 /* Writes "name value" lines. */
-void finding_print(const Finding *finding, FILE *out);
+void finding_print(const Finding *what, FILE *out);
 
 /* States that edge coverage cannot see, as extra counters for the engines. */
 #define FEEDBACK_SIZE 8192

@@ -99,6 +99,7 @@ reorder(const Op *op, OracleTid *tids, size_t ntids)
 		for (size_t i = 0; i < ntids / 2; i++)
 			swap_runs(tids, i, ntids - 1 - i, 1);
 	if (order == ORDER_SHUFFLED || order == ORDER_RUNS)
+		/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): `tuples` is at least 1 */
 		for (size_t left = ntids / length; left > 1; left--)
 			swap_runs(tids, left - 1, (size_t) random_below(&random, left), length);
 }

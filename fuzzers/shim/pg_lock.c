@@ -135,9 +135,8 @@ LWLockHeldByMeInMode(LWLock *lock, LWLockMode mode)
 	return hold && hold->mode == mode;
 }
 
-int
-s_lock(volatile slock_t *lock, const char *file, int line,
-	   const char *func) /* NOLINT: PostgreSQL's signature */
+int /* NOLINTNEXTLINE(readability-non-const-parameter): PostgreSQL's signature */
+s_lock(volatile slock_t *lock, const char *file, int line, const char *func)
 {
 	(void) lock;
 	shim_fault(FAULT_BLOCKED, func, "a spinlock is stuck at %s:%d", file, line);

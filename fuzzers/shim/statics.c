@@ -135,8 +135,10 @@ shim_find_unreachable(void)
 	nunmarked = ledger.chunks[SCOPE_LONG_LIVED];
 	if (nunmarked == 0)
 		return NULL;
+	/* NOLINTBEGIN(bugprone-sizeof-expression): the elements are pointers */
 	GROW(sorted, sorted_capacity, nunmarked);
 	GROW(pending, pending_capacity, nunmarked);
+	/* NOLINTEND(bugprone-sizeof-expression) */
 	for (Chunk *chunk = ledger.newest; chunk; chunk = chunk->older)
 	{
 		chunk->marked = chunk->home->scope != SCOPE_LONG_LIVED;
