@@ -20,6 +20,9 @@ static Bitmap pool[BITMAP_SLOTS + SCAN_SLOTS];
 void
 backend_start(void)
 {
+	/* Only the last backend of a run is of interest to the reader. */
+	if (driver_options.trace || driver_options.script)
+		fputs("restart\n", driver_options.trace ? driver_options.trace : driver_options.script);
 	shim.on_alarm = call_on_alarm;
 	shim.on_fault = call_on_fault;
 	shim.on_allocation = driver_options.feedback ? feedback_allocation : NULL;
@@ -74,8 +77,14 @@ context_get(int slot)
 	if (!context->shim)
 	{
 		context->shim = shim_context_create(slot ? context_get(context->parent) : NULL, slot);
+		if (slot && shim.fail_in > 0)
+			script("stop_failing();");
 		if (slot)
 			script("c[%d] = new_context(c[%d]);", slot, context->parent);
+		/* There, making the context is an allocation too; here it is not. */
+		if (slot && shim.fail_in > 0)
+			script("%s(%" PRIu64 ");", shim.fail_long_lived ? "fail_long_lived" : "fail_allocation",
+				   shim.fail_in);
 	}
 	return context->shim;
 }

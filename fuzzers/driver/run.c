@@ -150,8 +150,10 @@ run_whole(const Program *program)
 {
 	run_body(program);
 	/* Before the last reset, which would hide an entry that tbm_free() failed to give back. */
-	if (probe_wanted() && probe_calibrated())
+	if (probe_wanted())
 	{
+		if (!probe_calibrated())
+			return;
 		driver_options.progress->op = OP_PROBE;
 		probe_cache();
 		driver_options.progress->op = OP_EPILOGUE;
@@ -176,7 +178,7 @@ calibrate(const Program *unused)
 const Finding *
 driver_run(const Program *program)
 {
-	DriverOptions asked = driver_options;
+
 	const Finding *result;
 
 	driver_options.progress->programs++;
@@ -184,13 +186,12 @@ driver_run(const Program *program)
 	result = finding_catch(run_whole, program);
 	if (result || probe_calibrated() || !probe_wanted())
 		return result;
-	driver_options.trace = driver_options.script = NULL;
+
 	result = finding_catch(calibrate, NULL);
-	driver_options = asked;
+
 	if (result)
 		return result;
-	if (asked.trace || asked.script)
-		fputs("restart\n", asked.trace ? asked.trace : asked.script);
+
 	driver_clear_coverage();
 	return finding_catch(run_whole, program);
 }

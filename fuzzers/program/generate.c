@@ -49,6 +49,16 @@ suitable_bitmaps(const Writer *writer, Opcode code)
 	}
 }
 
+static uint32_t
+occupied_contexts(const Sketch *sketch)
+{
+	uint32_t contexts = 0;
+
+	for (unsigned slot = 0; slot < MAX_BITMAPS; slot++)
+		contexts |= (sketch->live >> slot & 1) << sketch->context_of[slot];
+	return contexts;
+}
+
 static uint64_t
 draw_field(const Writer *writer, const Op *op, Field field)
 {
@@ -71,9 +81,14 @@ draw_field(const Writer *writer, const Op *op, Field field)
 			 */
 			if (contexts > 1 && !random_one_in(writer->style->random, 3))
 				contexts &= ~1U;
-			return pick(writer, op->code == OP_RESET || op->code == OP_ERROR
-									? contexts & sketch->contexts
-									: contexts);
+			if (op->code != OP_RESET && op->code != OP_ERROR)
+				return pick(writer, contexts);
+			/* What a freed bitmap left in its context acts when that is reset, on those that live
+			 * elsewhere. */
+			if ((sketch->contexts & ~occupied_contexts(sketch) & ~1U) &&
+				random_one_in(writer->style->random, 2))
+				contexts = ~occupied_contexts(sketch) & ~1U;
+			return pick(writer, contexts & sketch->contexts);
 		case F_PARENT:
 			return pick(writer, first_slots((unsigned) op->f[F_CONTEXT]));
 		case F_ITERATOR:
@@ -181,6 +196,21 @@ visit(Writer *writer, uint64_t context)
 		put_op(writer, &reset);
 }
 
+/* Memory that a teardown wrongly gave up is harmless until a new bitmap takes it, or has it freed.
+ */
+static void
+newcomer(Writer *writer)
+{
+	Op create = op_make(OP_CREATE);
+	uint64_t slot = pick(writer, ~writer->sketch->live);
+	bool small = random_one_in(writer->style->random, 2);
+
+	op_set(&create, F_BITMAP, slot);
+	op_set(&create, F_LIMIT, small ? 65536 : style_value(writer->style, &create, F_LIMIT));
+	if (slot != NO_SLOT && put_op(writer, &create) && !small)
+		fill(writer, slot);
+}
+
 /* What real callers do next, some of the time. */
 static void
 follow_up(Writer *writer, const Op *op)
@@ -196,6 +226,9 @@ follow_up(Writer *writer, const Op *op)
 		write_op(writer, OP_FREE, other);
 	else if (op->code == OP_PREPARE && random_one_in(random, 3))
 		write_op(writer, OP_FREE, bitmap);
+	else if ((op->code == OP_RESET || op->code == OP_ERROR) && writer->sketch->live &&
+			 !random_one_in(random, 3))
+		newcomer(writer);
 	else if (op->code == OP_SWITCH && random_one_in(random, 2))
 		visit(writer, op->f[F_CONTEXT]);
 }

@@ -1,6 +1,8 @@
 /* The reducer.  Every accepted step makes the program shorter or a field plainer, so it ends. */
 #include "program/reduce.h"
 
+#define MAX_DELAYED_NTH 10
+
 typedef struct Reduction
 {
 	Program *best;
@@ -71,6 +73,65 @@ merge_operands(Reduction *reduction)
 				break;
 		}
 	}
+}
+
+/* Where it is the number of pages that matters, one batch can do for two. */
+static void
+merge_batches(Reduction *reduction)
+{
+	for (size_t i = reduction->best->nops; i-- > 1;)
+	{
+		const Op *later = &reduction->best->ops[i], *earlier = later - 1;
+
+		if (later->code != OP_BATCH || earlier->code != OP_BATCH ||
+			later->f[F_BITMAP] != earlier->f[F_BITMAP])
+			continue;
+		op_set(&start_candidate(reduction)->ops[i - 1], F_PAGES,
+			   earlier->f[F_PAGES] + later->f[F_PAGES]);
+		program_remove(&candidate, i, 1);
+		try_candidate(reduction);
+	}
+}
+
+/* `fail` counts allocations, which every other reduction shifts, so it goes as late as it can. */
+static void
+delay_failure(Reduction *reduction, size_t fail)
+{
+	Op op = reduction->best->ops[fail];
+
+	for (size_t at = reduction->best->nops - 1; at > fail; at--)
+		for (op.f[F_NTH] = 1;
+			 op.f[F_NTH] <= MAX_DELAYED_NTH && op.f[F_NTH] <= reduction->best->ops[fail].f[F_NTH];
+			 op.f[F_NTH]++)
+		{
+			program_remove(start_candidate(reduction), fail, 1);
+			program_insert(&candidate, at, &op);
+			if (try_candidate(reduction))
+				return;
+		}
+}
+
+/* A plain ERROR may do as well. */
+static bool
+replace_failure(Reduction *reduction, size_t fail)
+{
+	const Program *best = reduction->best;
+
+	for (size_t created = 0; created < best->nops; created++)
+		for (size_t at = best->nops;
+			 best->ops[created].code == OP_CREATE && at > fail && at > created; at--)
+		{
+			Op error = op_make(OP_ERROR);
+
+			if (best->ops[at - 1].f[F_BITMAP] != best->ops[created].f[F_BITMAP])
+				continue;
+			op_set(&error, F_CONTEXT, best->ops[created].f[F_CONTEXT]);
+			program_insert(start_candidate(reduction), at, &error);
+			program_remove(&candidate, fail, 1);
+			if (try_candidate(reduction))
+				return true;
+		}
+	return false;
 }
 
 static bool
@@ -163,12 +224,18 @@ void
 reduce_program(Program *program, StillFails still_fails, void *argument)
 {
 	Reduction reduction = {program, still_fails, argument, true};
+	bool delayed = false; /* once only, or two of them could pass each other for ever */
 
 	while (reduction.improved)
 	{
 		reduction.improved = false;
 		remove_ops(&reduction);
 		merge_operands(&reduction);
+		merge_batches(&reduction);
+		for (size_t i = program->nops; i-- > 0;)
+			if (program->ops[i].code == OP_FAIL && !replace_failure(&reduction, i) && !delayed)
+				delay_failure(&reduction, i);
+		delayed = true;
 		for (size_t i = 0; i < program->nops; i++)
 			simplify_op(&reduction, i);
 	}

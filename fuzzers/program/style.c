@@ -142,8 +142,9 @@ style_at(Random *random, Scale scale)
 	draw_weights(&style);
 	style.bitmaps =
 		random_one_in(random, 32) ? MAX_BITMAPS : (unsigned) random_between(random, 2, 4);
-	style.contexts =
-		random_one_in(random, 16) ? MAX_CONTEXTS : (unsigned) random_between(random, 1, 3);
+	style.contexts = random_one_in(random, 16)
+						 ? MAX_CONTEXTS
+						 : (unsigned) random_between(random, scale == SCALE_LARGE ? 2 : 1, 3);
 	style.shared_in_8 =
 		scale == SCALE_LARGE && random_one_in(random, 2) ? 0 : RANDOM_PICK(random, shares);
 	style.recheck_in_8 = (unsigned) random_below(random, 5);
