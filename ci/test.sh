@@ -39,9 +39,9 @@ run_suite() {
 ci/setup.sh test lint || give_up "set-up"
 make -s -j"$cores" build/tbmfuzz || give_up "building tbmfuzz"
 
-# Most of the time goes into configure, which uses one core, so both releases are done at once.
-make -s -j"$cores" build/test/pg{18,15}/postgres.h || give_up "getting PostgreSQL"
-make -s -j"$cores" test-programs || give_up "building the tests"
+# One job more than there are cores, as each release's configure waits for the other's.
+make -s -j$((cores + 1)) build/test/pg{18,15}/postgres.h test-programs ||
+	give_up "getting PostgreSQL and building the tests"
 
 if (($# == 0)); then
 	# The unit tests are the shortest, so they fill the gaps at the end.
