@@ -15,7 +15,7 @@ give_up() {
 }
 
 run_suite() {
-	local log=$logs/${1//\//-}.tap started=$SECONDS status=0 planned ran
+	local log=$logs/suite-${1//\//-}.tap started=$SECONDS status=0 planned ran
 
 	case $1 in
 	lint) ci/lint.sh ;;
