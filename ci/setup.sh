@@ -54,7 +54,7 @@ group() {
 		;;
 	test)
 		for part in fuzz afl valgrind m32; do group $part; done
-		commands bats jq git xmllint:libxml2-utils
+		commands bats jq git zip unzip xmllint:libxml2-utils
 		library cmocka libcmocka-dev
 		;;
 	lint)

@@ -1,9 +1,10 @@
 /* The commands that hold a corpus against the planted bugs: catalogue and prune. */
 #include <stdio.h>
-#include <sys/wait.h>
+
 #include <unistd.h>
 
 #include "cli/catalogue.h"
+#include "cli/fleet.h"
 #include "cli/inputs.h"
 #include "cli/jobs.h"
 #include "cli/options.h"
@@ -73,35 +74,6 @@ command_catalogue(void)
 	return hunt.found == hunt.bugs->len ? STATUS_CLEAN : STATUS_FINDING;
 }
 
-/* Has libFuzzer choose the inputs that together reach all that any of them reaches. */
-static char *
-merge(const Target *target, const GPtrArray *inputs)
-{
-	g_autofree char *binary = target_binary(target, BUILD_LIBFUZZER),
-					*all = g_build_filename(scratch_dir(), "all", NULL);
-	g_autofree char *control = g_strconcat("-merge_control_file=", scratch_dir(), "/merge", NULL);
-	char *chosen = g_build_filename(scratch_dir(), "chosen", NULL);
-	Process *process;
-
-	make_dir(all);
-	make_dir(chosen);
-	for (guint i = 0; i < inputs->len; i++)
-		store_input(all, ((const Input *) inputs->pdata[i])->bytes);
-	process = process_start((const char *[]){binary, "-set_cover_merge=1", control,
-											 "-max_len=65536", chosen, all, NULL},
-							(const char *[]){NULL}, NULL, false);
-	while (!process_has_ended(process))
-	{
-		die_if_interrupted();
-		g_usleep(10000);
-	}
-	if (!WIFEXITED(process->status) || WEXITSTATUS(process->status) != 0 ||
-		process->progress->programs == 0)
-		process_die_at_start(process, "libFuzzer's merge");
-	process_free(process);
-	return chosen;
-}
-
 /* Only files in the byte form, with its header, are ever deleted: others may be somebody's work. */
 static bool
 is_raw(const char *path)
@@ -129,7 +101,7 @@ command_prune(void)
 		die("%s fails on %s, so nothing was pruned; tbmfuzz run shows how", failing->path,
 			target->description);
 	inputs_sort_by_cost(inputs);
-	chosen = merge(target, inputs);
+	chosen = fleet_merge(target, inputs);
 	for (guint i = 0; i < inputs->len; i++)
 	{
 		Input *input = inputs->pdata[i];

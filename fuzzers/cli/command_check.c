@@ -39,11 +39,11 @@ note_step(Check *check, const char *name, const char *work, double started)
 												  "seconds", now() - started));
 }
 
-typedef guint (*Replayer)(Replay *replay, const Sanitizer *sanitizer, const GPtrArray *inputs);
+typedef guint (*Replayer)(Replay *replay, const Sanitizer *sanitizer, GPtrArray *inputs);
 
 static void
 replay_step(Check *check, const char *name, Replayer replayer, const char *sanitizer,
-			const GPtrArray *inputs, bool whole)
+			GPtrArray *inputs, bool whole)
 {
 	double started = now();
 	g_autofree char *work = NULL;

@@ -6,21 +6,12 @@
 #include "cli/inputs.h"
 #include "cli/options.h"
 
-static bool
-function_ran(const Coverage *coverage, const Source *source, guint line)
-{
-	while (line > 1 && source->function[line - 1] == source->function[line])
-		line--;
-	return coverage_of(coverage, source->file, line).ran;
-}
-
-/* Of a template such as simplehash.h, only the functions that the target calls are counted. */
 static json_t *
-summarize(const Coverage *coverage, const Source *source, bool is_template)
+summarize(const Coverage *coverage, const Source *source)
 {
 	g_autoptr(GString) listing = g_string_new(NULL);
-	int lines = 0, ran = 0, branches = 0, taken = 0, unexplained = 0;
-	json_t *gaps = json_array();
+	json_t *totals = coverage_totals(coverage, source), *gaps = json_array();
+	int lines, ran, branches, taken, unexplained = 0;
 
 	for (guint i = 1; i <= source->nlines; i++)
 	{
@@ -28,14 +19,8 @@ summarize(const Coverage *coverage, const Source *source, bool is_template)
 		const char *gap = line.ran ? "branch" : "line", *reason;
 		g_autofree char *text = g_strstrip(g_utf8_make_valid(source->text[i], -1));
 
-		if (!line.has_code || !source->function[i] || !source_has_statement(source, i) ||
-			(is_template && !function_ran(coverage, source, i)))
-			continue;
-		lines++;
-		ran += line.ran;
-		branches += line.branches;
-		taken += line.branches_taken;
-		if (line.ran && line.branches == line.branches_taken)
+		if (!coverage_counts(coverage, source, i) ||
+			(line.ran && line.branches == line.branches_taken))
 			continue;
 		reason = excuse_for("unreachable.txt", source, i, gap);
 		unexplained += !reason;
@@ -46,10 +31,13 @@ summarize(const Coverage *coverage, const Source *source, bool is_template)
 							  json_pack("{s:i, s:s, s:s, s:o}", "line", (int) i, "gap", gap, "text",
 										text, "reason", reason ? json_text(reason) : json_null()));
 	}
+	json_unpack(totals, "{s:i, s:i, s:i, s:i}", "lines", &lines, "lines_run", &ran, "branches",
+				&branches, "branches_taken", &taken);
 	printf("%s: %d of %d lines, %d of %d branches; %d gaps without a reason\n%s", source->file, ran,
 		   lines, taken, branches, unexplained, listing->str);
-	return json_pack("{s:i, s:i, s:i, s:i, s:i, s:o}", "lines", lines, "lines_run", ran, "branches",
-					 branches, "branches_taken", taken, "unexplained", unexplained, "gaps", gaps);
+	json_object_update_new(totals,
+						   json_pack("{s:i, s:o}", "unexplained", unexplained, "gaps", gaps));
+	return totals;
 }
 
 int
@@ -65,11 +53,10 @@ command_coverage(void)
 	json_t *files = json_object(), *result;
 
 	printf("Coverage of %s by %u inputs\n", target->description, inputs->len);
-	json_object_set_new(files, TARGET_FILE,
-						summarize(coverage, source_of(target, TARGET_FILE), false));
+	json_object_set_new(files, TARGET_FILE, summarize(coverage, source_of(target, TARGET_FILE)));
 	if (g_file_test(simplehash, G_FILE_TEST_EXISTS))
 		json_object_set_new(files, SIMPLEHASH_FILE,
-							summarize(coverage, source_of(target, SIMPLEHASH_FILE), true));
+							summarize(coverage, source_of(target, SIMPLEHASH_FILE)));
 	result = json_pack("{s:o, s:o, s:o}", "target", json_text(target->description), "files", files,
 					   "patch", coverage_report_patch(coverage));
 	write_json(path, result);

@@ -25,23 +25,9 @@ load_seeds(const char *kept)
 		bad += inputs_add(seeds, kept);
 	if (bad > 0)
 		say("fuzzing without the %u %s above", bad, bad == 1 ? "file" : "files");
+	inputs_drop_duplicates(seeds);
 	inputs_sort_by_cost(seeds);
 	return seeds;
-}
-
-/* An engine cannot start from an input that fails. */
-static void
-drop_failing(GPtrArray *seeds, const Target *target)
-{
-	g_autoptr(Runner) runner = runner_new(target, sanitizer_named(NULL));
-
-	for (guint i = seeds->len; i-- > 0 && !interrupted();)
-	{
-		g_autoptr(Outcome) outcome = runner_run(runner, input_program(seeds->pdata[i]), 0);
-
-		if (outcome->found)
-			g_ptr_array_remove_index(seeds, i);
-	}
 }
 
 int
@@ -56,14 +42,14 @@ command_fuzz(void)
 	double seconds = options.seconds > 0 ? options.seconds : DEFAULT_SECONDS;
 	g_autofree char *out = NULL, *kept = NULL, *logs = NULL, *work = NULL;
 	g_autoptr(GPtrArray) seeds = NULL;
-	Replay replay = {.stop_early = !options.keep_going};
+	Replay replay = {.stop_early = !options.keep_going, .drop_failing = true};
 	json_t *extra;
 
 	if (options.strategy &&
 		!g_strv_contains((const char *[]){"full", "bytes", "generate", NULL}, options.strategy))
 		die("--strategy does not know \"%s\"; it takes full, bytes or generate", options.strategy);
 	out = out_dir(true);
-	kept = g_build_filename(out, "corpus", NULL);
+	fuzzing.keep_dir = kept = g_build_filename(out, "corpus", NULL);
 	fuzzing.findings = replay.findings = findings_new(NULL, out);
 	logs = g_build_filename(out, "logs", NULL);
 	fuzzing.plan.log_dir = logs;
@@ -75,9 +61,8 @@ command_fuzz(void)
 		engine_names[fuzzing.plan.engine], seconds, seeds->len, fuzzing.plan.seed);
 	fuzzing.started = replay.started = now();
 	replay.deadline = replay.started + seconds / 2;
-	g_ptr_array_set_size(seeds, (int) replay_inputs(&replay, sanitizer_named(NULL), seeds));
-	if (replay.failures > 0 && options.keep_going)
-		drop_failing(seeds, fuzzing.plan.target);
+	replay_inputs(&replay, sanitizer_named(NULL), seeds);
+
 	fuzzing.elapsed = replay.failures > 0 ? fuzzing.findings->first_seconds : 0;
 	if (replay.failures == 0 || options.keep_going)
 	{
@@ -86,8 +71,6 @@ command_fuzz(void)
 		fuzzing.seconds = MAX(seconds - replayed, seconds / 2);
 		fuzzing_run(&fuzzing);
 		fuzzing.elapsed += replayed;
-		for (guint i = 0; i < fuzzing.corpus->len; i++)
-			store_input(kept, ((const Input *) fuzzing.corpus->pdata[i])->bytes);
 	}
 
 	extra = json_pack("{s:I, s:i, s:i, s:o?}", "seed", (json_int_t) fuzzing.plan.seed, "jobs",

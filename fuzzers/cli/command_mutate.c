@@ -77,19 +77,10 @@ static char *
 killed_by_fuzzing(const Target *target)
 {
 	FleetPlan plan = {.target = target, .jobs = 1, .seed = (guint32) MAX(options.seed, 1)};
-	Fleet *fleet = fleet_start(&plan);
-	g_autofree char *crash =
-		fleet_wait(fleet, options.seconds > 0 ? options.seconds : FUZZ_SECONDS);
-	g_autoptr(Runner) runner = runner_new(target, sanitizer_named(NULL));
-	g_autoptr(Outcome) outcome = NULL;
+	g_autoptr(Outcome) outcome =
+		fleet_first_finding(&plan, options.seconds > 0 ? options.seconds : FUZZ_SECONDS);
 
-	fleet_stop(fleet);
-	if (crash)
-		outcome = runner_run(runner, load_raw(crash), 0);
-	fleet_free(fleet);
-	return outcome && outcome->found
-			   ? g_strdup_printf("%s, by fuzzing", kind_names[outcome->kind].name)
-			   : NULL;
+	return outcome ? g_strdup_printf("%s, by fuzzing", kind_names[outcome->kind].name) : NULL;
 }
 
 /* The quickest build and the cheapest inputs come first, as they kill most. */

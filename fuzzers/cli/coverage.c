@@ -166,6 +166,38 @@ coverage_of(const Coverage *coverage, const char *file, guint line)
 									  : (LineCoverage){0};
 }
 
+bool
+coverage_counts(const Coverage *coverage, const Source *source, guint line)
+{
+	guint first = line;
+
+	if (!coverage_of(coverage, source->file, line).has_code || !source->function[line] ||
+		!source_has_statement(source, line))
+		return false;
+	while (source->function[first - 1] == source->function[line])
+		first--;
+	return !g_str_has_suffix(source->file, ".h") || coverage_of(coverage, source->file, first).ran;
+}
+
+json_t *
+coverage_totals(const Coverage *coverage, const Source *source)
+{
+	int lines = 0, ran = 0, branches = 0, taken = 0;
+
+	for (guint i = 1; i <= source->nlines; i++)
+		if (coverage_counts(coverage, source, i))
+		{
+			LineCoverage line = coverage_of(coverage, source->file, i);
+
+			lines++;
+			ran += line.ran;
+			branches += line.branches;
+			taken += line.branches_taken;
+		}
+	return json_pack("{s:i, s:i, s:i, s:i}", "lines", lines, "lines_run", ran, "branches", branches,
+					 "branches_taken", taken);
+}
+
 void
 coverage_write_html(const Coverage *coverage, const char *dir)
 {

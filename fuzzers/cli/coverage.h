@@ -21,6 +21,13 @@ Coverage *coverage_measure(const Target *target, const GPtrArray *inputs, double
 /* All zeros for a line or file that has no code. */
 LineCoverage coverage_of(const Coverage *coverage, const char *file, guint line);
 
+/* Whether a line counts: a statement in a function, and in a header only if that function is used.
+ */
+bool coverage_counts(const Coverage *coverage, const Source *source, guint line);
+
+/* An object with lines, lines_run, branches and branches_taken. */
+json_t *coverage_totals(const Coverage *coverage, const Source *source);
+
 void coverage_write_html(const Coverage *coverage, const char *dir);
 
 /* Prints how many of the changed lines ran, and those that did not.  Returns the same as JSON. */

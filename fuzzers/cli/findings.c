@@ -135,9 +135,12 @@ save(const char *dir, const Program *input, const Program *reduced, const char *
 static void
 list_finding(Findings *findings, const char *kind, const char *dir, const char *message)
 {
-	json_array_append_new(findings->list, json_pack("{s:s, s:o, s:o}", "kind", kind, "dir",
-													dir ? json_text(dir) : json_null(), "message",
-													json_text(message)));
+	json_t *finding = json_pack("{s:s, s:o, s:o}", "kind", kind, "dir",
+								dir ? json_text(dir) : json_null(), "message", json_text(message));
+
+	json_array_append_new(findings->list, finding);
+	if (findings->on_finding)
+		findings->on_finding(finding, dir, findings->argument);
 }
 
 static void

@@ -15,6 +15,8 @@ typedef struct Findings
 	GHashTable *seen;
 	double first_seconds; /* negative until there is one */
 	unsigned unreplayed;  /* crashes that did not happen again */
+	void (*on_finding)(json_t *finding, const char *dir, void *argument); /* may be NULL */
+	void *argument;
 } Findings;
 
 /* --out, made if need be; without it, a new folder in the cache if `wanted`, else NULL. */

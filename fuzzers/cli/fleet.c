@@ -3,6 +3,7 @@
 #include "cli/fleet.h"
 
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/inputs.h"
@@ -337,4 +338,47 @@ fleet_free(Fleet *fleet)
 	g_free(fleet->binary);
 	g_free(fleet->mutator);
 	g_free(fleet);
+}
+
+char *
+fleet_merge(const Target *target, const GPtrArray *inputs)
+{
+	g_autofree char *binary = target_binary(target, BUILD_LIBFUZZER),
+					*all = g_build_filename(scratch_dir(), "all", NULL);
+	g_autofree char *control = g_strconcat("-merge_control_file=", scratch_dir(), "/merge", NULL);
+	char *chosen = g_build_filename(scratch_dir(), "chosen", NULL);
+	Process *process;
+
+	make_dir(all);
+	make_dir(chosen);
+	for (guint i = 0; i < inputs->len; i++)
+		store_input(all, ((const Input *) inputs->pdata[i])->bytes);
+	process = process_start((const char *[]){binary, "-set_cover_merge=1", control,
+											 "-max_len=65536", chosen, all, NULL},
+							(const char *[]){NULL}, NULL, false);
+	while (!process_has_ended(process))
+	{
+		die_if_interrupted();
+		g_usleep(10000);
+	}
+	if (!WIFEXITED(process->status) || WEXITSTATUS(process->status) != 0 ||
+		process->progress->programs == 0)
+		process_die_at_start(process, "libFuzzer's merge");
+	process_free(process);
+	return chosen;
+}
+
+Outcome *
+fleet_first_finding(const FleetPlan *plan, double seconds)
+{
+	Fleet *fleet = fleet_start(plan);
+	g_autofree char *crash = fleet_wait(fleet, seconds);
+	g_autoptr(Runner) runner = runner_new(plan->target, sanitizer_named(NULL));
+	g_autoptr(Outcome) outcome = NULL;
+
+	fleet_stop(fleet);
+	if (crash)
+		outcome = runner_run(runner, load_raw(crash), 0);
+	fleet_free(fleet);
+	return outcome && outcome->found ? g_steal_pointer(&outcome) : NULL;
 }

@@ -2,8 +2,7 @@
 #ifndef CLI_FLEET_H
 #define CLI_FLEET_H
 
-#include "cli/process.h"
-#include "cli/target.h"
+#include "cli/runner.h"
 
 typedef enum Engine
 {
@@ -55,5 +54,12 @@ guint fleet_corpus_size(const Fleet *fleet);
 /* AFL++'s lowest stability in percent, once it has stopped; negative if there is none. */
 double fleet_stability(const Fleet *fleet);
 void fleet_free(Fleet *fleet);
+
+/* Fuzzes until the first crash, and returns its outcome if it replays; else NULL. */
+Outcome *fleet_first_finding(const FleetPlan *plan, double seconds);
+
+/* Has libFuzzer choose inputs that together reach all that any does.  Returns a folder with those.
+ */
+char *fleet_merge(const Target *target, const GPtrArray *inputs);
 
 #endif

@@ -12,6 +12,7 @@ typedef struct Fuzzing
 	double started; /* the clock that first_finding_seconds is read from */
 	double seconds; /* how long to go on */
 	bool keep_going;
+	const char *keep_dir; /* gets the new inputs, as they come; may be NULL */
 
 	/* The results. */
 	double elapsed;

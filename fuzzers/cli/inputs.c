@@ -194,3 +194,19 @@ inputs_sort_by_cost(GPtrArray *inputs)
 {
 	g_ptr_array_sort(inputs, compare_costs);
 }
+
+void
+inputs_drop_duplicates(GPtrArray *inputs)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_bytes_hash, g_bytes_equal);
+
+	for (guint i = 0; i < inputs->len;)
+	{
+		GBytes *bytes = ((const Input *) inputs->pdata[i])->bytes;
+
+		if (g_hash_table_contains(seen, bytes))
+			g_ptr_array_remove_index(inputs, i);
+		else
+			i += g_hash_table_add(seen, bytes);
+	}
+}

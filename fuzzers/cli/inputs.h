@@ -31,6 +31,9 @@ char *corpus_dir(void);
 /* Cheapest first, so that a finding comes soon and a deadline cuts off the fewest. */
 void inputs_sort_by_cost(GPtrArray *inputs);
 
+/* Keeps the first of each program. */
+void inputs_drop_duplicates(GPtrArray *inputs);
+
 /* These return a buffer that the next call reuses. */
 const Program *input_program(const Input *input);
 Program *load_or_die(const char *path);

@@ -43,6 +43,8 @@ static const Command commands[] = {
 	 "Check that the corpus finds each planted bug."},
 	{"prune", command_prune, "DIR", 1, 1, " jobs only ",
 	 "Delete the inputs that add no coverage and find no planted bug."},
+	{"campaign", command_campaign, "STATE-DIR", 1, 1, " time jobs seed no-corpus out canary ",
+	 "Fuzz with both engines from a stored corpus, and publish the results."},
 	{"bench", command_bench, "", 0, 0, " engine time seed count only out ",
 	 "Time the search for each planted bug, beside two baselines."},
 	{"binary", command_binary, "", 0, 0, " san ",
@@ -115,6 +117,7 @@ static const GOptionEntry command_flags[] = {
 	FLAG("trace", &options.trace, "Print each operation and its effect"),
 	FLAG("sweep", &options.sweep, "Also fail each allocation of each input in turn"),
 	TEXT("junit", &options.junit, "FILE", "Write the results as JUnit XML"),
+	TEXT("canary", &options.canary, "NAME", "The planted bug that must be found (lost-tid)"),
 	TEXT("only", &options.only, "PATTERN", "Only those whose name matches, as in 'cache-*'"),
 	{"output", 'o', 0, G_OPTION_ARG_FILENAME, &options.output, "Write to a file instead", "FILE"},
 };
@@ -200,7 +203,8 @@ parse_options(const Command *command, int argc, char **argv)
 		options.files = g_new0(char *, 1);
 	nfiles = (int) g_strv_length(options.files);
 	if (nfiles < command->min_files)
-		die("%s needs a file; see %s --help", command->name, program);
+		die("%s needs a %s; see %s --help", command->name,
+			strstr(command->arguments, "FILE") ? "file" : "folder", program);
 	if (nfiles > command->max_files)
 		die("%s does not expect \"%s\"; see %s --help", command->name,
 			options.files[command->max_files], program);

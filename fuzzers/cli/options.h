@@ -24,6 +24,7 @@ typedef struct Options
 	char *output;
 	int count, depth;
 	char *only;
+	char *canary;
 	char **files; /* never NULL */
 } Options;
 
@@ -47,5 +48,6 @@ int command_prune(void);
 int command_exhaust(void);
 int command_catalogue(void);
 int command_bench(void);
+int command_campaign(void);
 
 #endif

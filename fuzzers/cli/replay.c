@@ -47,6 +47,31 @@ append_case(GString *cases, const Replay *replay, const Sanitizer *sanitizer, co
 }
 
 void
+junit_add_findings(GString *suites, const Findings *findings)
+{
+	size_t count = json_array_size(findings->list), i;
+	json_t *finding;
+
+	g_string_append_printf(suites,
+						   "  <testsuite name=\"findings\" tests=\"%zu\" failures=\"%zu\">\n",
+						   MAX(count, 1), count);
+	if (count == 0)
+		g_string_append(suites, "    <testcase classname=\"findings\" name=\"fuzzing\"/>\n");
+	json_array_foreach(findings->list, i, finding)
+	{
+		g_autofree char *name =
+			g_path_get_basename(json_string_value(json_object_get(finding, "dir")));
+		g_autofree char *message = xml_text(json_string_value(json_object_get(finding, "message")));
+
+		g_string_append_printf(suites,
+							   "    <testcase classname=\"findings\" name=\"%s\"><failure "
+							   "message=\"%s\"/></testcase>\n",
+							   name, message);
+	}
+	g_string_append(suites, "  </testsuite>\n");
+}
+
+void
 write_junit(const char *path, const GString *suites)
 {
 	g_autofree char *text =
@@ -79,17 +104,17 @@ note_failure(Replay *replay, const Sanitizer *sanitizer, const Outcome *outcome,
 }
 
 guint
-replay_inputs(Replay *replay, const Sanitizer *sanitizer, const GPtrArray *inputs)
+replay_inputs(Replay *replay, const Sanitizer *sanitizer, GPtrArray *inputs)
 {
 	g_autoptr(Runner) runner = runner_new(replay->findings->target, sanitizer);
 	g_autoptr(GHashTable) explained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GString) cases = g_string_new(NULL);
 	guint64 failures_before = replay->failures;
-	guint done = 0;
+	guint done = 0, next = 0;
 
-	for (; done < inputs->len && !must_stop(replay); done++)
+	for (; next < inputs->len && !must_stop(replay); done++)
 	{
-		const Input *input = inputs->pdata[done];
+		const Input *input = inputs->pdata[next++];
 		double started = now();
 		g_autoptr(Outcome) outcome =
 			runner_run(runner, input_program(input), replay->trace ? REQUEST_TRACE : 0);
@@ -106,7 +131,11 @@ replay_inputs(Replay *replay, const Sanitizer *sanitizer, const GPtrArray *input
 		printf("FAILED %s: %s under %s\n", input->path, kind_names[outcome->kind].name,
 			   sanitizer->name);
 		note_failure(replay, sanitizer, outcome, input_program(input), input->path, explained);
+		if (replay->drop_failing)
+			g_ptr_array_remove_index(inputs, --next);
 	}
+	if (replay->drop_failing)
+		g_ptr_array_set_size(inputs, (int) next);
 	if (replay->junit)
 		g_string_append_printf(replay->junit,
 							   "  <testsuite name=\"%s\" tests=\"%u\" failures=\"%" G_GUINT64_FORMAT
@@ -165,7 +194,7 @@ sweep_input(Replay *replay, const Sanitizer *sanitizer, Runner *runner, const In
 }
 
 guint
-replay_sweep(Replay *replay, const Sanitizer *sanitizer, const GPtrArray *inputs)
+replay_sweep(Replay *replay, const Sanitizer *sanitizer, GPtrArray *inputs)
 {
 	g_autoptr(Runner) runner = runner_new(replay->findings->target, sanitizer);
 	g_autoptr(GHashTable) explained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

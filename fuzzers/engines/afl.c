@@ -4,7 +4,9 @@
  * The target is the same object that libFuzzer runs, so that both count the same work and a finding
  * of either replays alike.  Its counters are copied into AFL++'s map after each input.
  */
+#include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "driver/driver.h"
@@ -45,7 +47,10 @@ main(void)
 		nedges = MAX_COUNTERS - FEEDBACK_SIZE;
 	engine_start();
 	afl_number_guards(guards, guards + FEEDBACK_SIZE + nedges);
+	/* Between inputs the child is stopped, so it would never notice that afl-fuzz was killed. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	__AFL_INIT();
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	while (__AFL_LOOP(INPUTS_PER_PROCESS))
 	{
 		driver_clear_coverage();

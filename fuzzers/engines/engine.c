@@ -20,11 +20,11 @@ __asan_default_options(void) /* NOLINT(bugprone-reserved-identifier) */
 void
 engine_start(void)
 {
-	size_t edges;
-
 	driver_read_environment();
-	driver_edges(&edges);
-	driver_options.counted_work = edges > 0;
+/* The work bound was measured with our own compiler flags. */
+#ifndef TBMFUZZ_OTHER_FLAGS
+	driver_options.counted_work = true;
+#endif
 	driver_options.feedback = true;
 }
 

@@ -5,7 +5,7 @@
 #include "shim/shim.h"
 
 /* Some seconds' worth. */
-#define MAX_WORK 1000000000
+#define MAX_WORK 300000000
 
 void tbm_repro(void);
 void tbm_repro_fail(int allocation, bool long_lived, int interrupt_check);

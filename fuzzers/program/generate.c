@@ -256,16 +256,29 @@ write_failure(Writer *writer)
 	return write_op(writer, OP_FREE, bitmap);
 }
 
-/* As BitmapAnd and BitmapOr do it: a new bitmap is one of the operands. */
+/* As BitmapAnd and BitmapOr do it: a new bitmap is one of the operands, and the result is read. */
 static const Op *
 write_combination(Writer *writer, Opcode code)
 {
-	const Op *created = write_op(writer, OP_CREATE, NO_SLOT);
-	uint64_t bitmap = created ? created->f[F_BITMAP] : NO_SLOT;
+	Random *random = writer->style->random;
+	Style tight = *writer->style;
+	Writer creator = *writer;
+	const Op *op;
+	uint64_t bitmap;
 
-	if (created && (code == OP_INTERSECT || random_one_in(writer->style->random, 2)))
+	/* An operand far beyond the result's limit must be lossified on its way in. */
+	for (size_t i = 0; i < COUNT_OF(tight.limits); i++)
+		tight.limits[i] = 64 * random_magnitude(random, 256);
+	creator.style = random_one_in(random, 3) ? &tight : writer->style;
+	op = write_op(&creator, OP_CREATE, NO_SLOT);
+	writer->at = creator.at;
+	bitmap = op ? op->f[F_BITMAP] : NO_SLOT;
+	if (op && (code == OP_INTERSECT || random_one_in(random, 2)))
 		fill(writer, bitmap);
-	return write_op(writer, code, random_one_in(writer->style->random, 3) ? NO_SLOT : bitmap);
+	op = write_op(writer, code, random_one_in(random, 3) ? NO_SLOT : bitmap);
+	if (op && random_one_in(random, 3))
+		write_op(writer, OP_ITERATE, op->f[F_BITMAP]);
+	return op;
 }
 
 size_t
@@ -323,8 +336,9 @@ generate_program(Program *program, Random *random)
 		create_all(&(Writer){program, program->nops, &style, &sketch}, budget / 2);
 	for (uint64_t i = 0; i < phrases && sketch.cost < budget; i++)
 		generate_phrase(program, program->nops, &style, &sketch);
-	/* The largest bitmaps are too dear to build for nothing but reading. */
-	if (style.scale == SCALE_HUGE && random_one_in(random, 2))
+	/* Large bitmaps are too dear to build for nothing but reading. */
+	if (style.scale >= SCALE_LARGE && sketch.live &&
+		random_one_in(random, style.scale == SCALE_HUGE ? 2 : 6))
 	{
 		Writer writer = {program, program->nops, &style, &sketch};
 

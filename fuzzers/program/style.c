@@ -116,7 +116,7 @@ draw_weights(Style *style)
 		[OP_ITERATE] = 5,    [OP_BEGIN] = 4,      [OP_PREPARE] = 8, [OP_ATTACH] = 10,
 		[OP_STEP] = 8,       [OP_END] = 4,        [OP_RELEASE] = 4, [OP_FREE] = 10,
 		[OP_CONTEXT] = 2,    [OP_SWITCH] = 6,     [OP_RESET] = 6,   [OP_ERROR] = 4,
-		[OP_BAD_OFFSET] = 2, [OP_FAIL] = 5,       [OP_CANCEL] = 1,  [OP_BATCH_CHECK] = 1,
+		[OP_BAD_OFFSET] = 2, [OP_FAIL] = 5,       [OP_CANCEL] = 1,  [OP_BATCH_CHECK] = 2,
 	};
 	bool lifetimes = style->scale == SCALE_LARGE && !random_one_in(style->random, 3);
 
@@ -246,7 +246,7 @@ fancy_value(const Style *style, const Op *op, Field field)
 			return random_one_in(random, 2) ? 32 * random_below(random, 3)
 											: random_magnitude(random, 255);
 		case F_SPLIT:
-			return random_magnitude(random, 256);
+			return random_magnitude(random, random_one_in(random, 2) ? 8 : 256);
 		case F_PARTICIPANTS:
 			return random_between(random, 2, style->scale > SCALE_SMALL ? 2 : 4);
 		case F_EXCESS:
@@ -283,12 +283,19 @@ style_value(const Style *style, const Op *op, Field field)
 			return random_one_in(random, 8) ? draw_offset(random)
 											: style->offset + random_below(random, 3) / 2;
 		case F_RECHECK:
+			if (op->code == OP_BATCH_CHECK)
+				return RECHECK_MIXED;
 			return random_below(random, 8) < style->recheck_in_8
 					   ? random_between(random, RECHECK_YES,
 										op->code == OP_ADD ? RECHECK_YES : RECHECK_MIXED)
 					   : RECHECK_NO;
-		case F_TUPLES:
-			/* Runs on one page take their own path through a batch. */
+		case F_COPIES:
+		case F_SPLIT:
+			/* Grouping can only matter where one TID comes in several calls. */
+			if (op->code == OP_BATCH_CHECK || random_below(random, 8) < style->fancy_in_8)
+				return fancy_value(style, op, field);
+			return field_table[field].usual;
+		case F_TUPLES: /* Runs on one page take their own path through a batch. */
 			return random_one_in(random, 3) ? fancy_value(style, op, field) : 1;
 		case F_AFTER:
 			return random_magnitude(random, 32) - 1;

@@ -1,0 +1,2 @@
+#!/bin/bash -eu
+exec "$SRC/tbmfuzz/ci/oss-fuzz.sh"

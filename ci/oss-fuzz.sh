@@ -1,0 +1,58 @@
+#!/bin/bash
+# Builds the fuzzers under OSS-Fuzz's contract: one for stock PostgreSQL and one for the cache patch.
+# The source is $SRC/postgres if that exists, and otherwise release 18.
+# shellcheck disable=SC2086 # the flags are lists of words
+set -euo pipefail
+: "${CC:?}" "${CXX:?}" "${LIB_FUZZING_ENGINE:?}" "${SRC:?}" "${WORK:?}" "${OUT:?}"
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$WORK/tbmfuzz
+file=src/backend/nodes/tidbitmap.c
+rm -rf "$work"
+mkdir -p "$work"/{source,configure,headers,harness,seeds} "$OUT"
+
+tree=$SRC/postgres
+if [[ ! -d $tree ]]; then
+	"$root/fuzzers/target/fetch.sh" 18 "$work/source"
+	tree=$work/source/result
+fi
+"$root/fuzzers/target/configure.sh" "$tree" "$work/configure" configure "$CC"
+"$root/fuzzers/target/configure.sh" "$tree" "$work/headers" headers "$work/configure/result/config.status"
+
+ours=(-D_GNU_SOURCE -I"$root" -I"$root/fuzzers")
+postgres=(-fno-strict-aliasing -fwrapv -I"$work/configure/result/config" -I"$work/headers/result/src/include"
+	-I"$tree/src/include")
+
+# Coverage of the harness would only distract the engine.
+cd "$work/harness"
+for source in "$root"/{oracle,fuzzers/{program,driver,shim}}/*.c "$root"/fuzzers/engines/{engine,libfuzzer}.c \
+	"$root/fuzzers/target/adapter_18.c"; do
+	printf '%s\0' "$source"
+done | xargs -0 -n8 -P"$(nproc)" $CC ${CFLAGS:-} -fno-sanitize=fuzzer-no-link -DTBMFUZZ_OTHER_FLAGS \
+	"${ours[@]}" "${postgres[@]}" -c
+
+# compile_counted SOURCE NAME gives NAME.pg.o, whose work, memory and static data the shim sees.
+compile_counted() {
+	$CC ${CFLAGS:-} -fsanitize-coverage=trace-pc -fno-sanitize-coverage=trace-cmp "${postgres[@]}" -c "$1" -o "$2.pg.o"
+	objcopy --redefine-sym __sanitizer_cov_trace_pc=tbmfuzz_tick --redefine-sym={malloc=tbmfuzz_malloc,free=tbmfuzz_free} \
+		--redefine-sym={calloc=tbmfuzz_calloc,realloc=tbmfuzz_realloc} "$2.pg.o"
+}
+compile_counted "$tree/src/port/qsort.c" qsort
+compile_counted "$tree/src/port/qsort_arg.c" qsort_arg
+
+cd "$work"
+$CC -O1 "${ours[@]}" "$root/fuzzers/engines/pack.c" "$root"/fuzzers/program/{bytes,file,program,text}.c -o pack
+find "$root/corpus" -type f ! -name '*.md' -exec ./pack seeds {} +
+
+for name in stock cache; do
+	mkdir -p "$name/${file%/*}"
+	cp "$tree/$file" "$name/$file"
+	[[ $name == stock ]] || patch -s -d "$name" -p1 <"$root/fuzzers/patches/cache.patch"
+	compile_counted "$name/$file" "$name"
+	fuzzer=$OUT/tidbitmap_$name
+	$CXX ${CXXFLAGS:-} -fuse-ld=lld "$name.pg.o" harness/*.o $LIB_FUZZING_ENGINE \
+		-Wl,-T,"$root/fuzzers/target/state.ld" -o "$fuzzer"
+	cp "$root/.clusterfuzzlite/fuzzer.options" "$fuzzer.options"
+	rm -f "${fuzzer}_seed_corpus.zip"
+	zip -qjr "${fuzzer}_seed_corpus.zip" seeds
+done
