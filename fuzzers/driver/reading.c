@@ -182,7 +182,8 @@ drain(Iterator *first, size_t count, const Op *op)
 		size_t turn = count > 1 ? (size_t) random_below(&random, count) : 0;
 		uint64_t before = shim.work;
 
-		if (op->f[F_RACE] && count > 1)
+		/* Private iterators all belong to one process, which cannot preempt itself. */
+		if (op->f[F_RACE] && count > 1 && first->scan)
 		{
 			backend.next_rival = open[(turn + 1) % count];
 			backend.next_preemption = 1 + random_below(&random, span);
