@@ -1,6 +1,7 @@
 /* Parses the command line and starts a command. */
 #include <locale.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cli/options.h"
 #include "cli/process.h"
@@ -236,9 +237,12 @@ main(int argc, char **argv)
 			parse_options(&commands[i], argc - 1, argv + 1);
 			process_handle_signals();
 			status = commands[i].run();
-			if (fflush(stdout) != 0 || ferror(stdout))
-				die("cannot write to standard output");
-			return status;
+			if (fflush(stdout) == 0 && !ferror(stdout))
+				return status;
+			/* A reader such as head(1) that has had enough needs no telling. */
+			if (lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0)
+				say("cannot write to standard output");
+			return STATUS_TROUBLE;
 		}
 	if (*name)
 		say("unknown command \"%s\"", name);

@@ -71,7 +71,7 @@ draw_field(const Writer *writer, const Op *op, Field field)
 			return pick(writer, suitable_bitmaps(writer, op->code));
 		case F_OTHER:
 			/* The same bitmap is skipped unless a mode allows it, so it is rare. */
-			return pick(writer, sketch->live & ~(random_one_in(writer->style->random, 32)
+			return pick(writer, sketch->live & ~(random_one_in(writer->style->random, 12)
 													 ? 0
 													 : 1U << op->f[F_BITMAP]));
 		case F_CONTEXT:

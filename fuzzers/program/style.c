@@ -95,6 +95,9 @@ draw_pages(const Style *style)
 					   ? 0
 					   : random_magnitude(random, random_one_in(random, 2) ? 4 : 48);
 		case SCALE_SMALL:
+			/* A table that is just full grows in whichever call comes next. */
+			if (random_one_in(random, 6))
+				return (256ULL << random_below(random, 2)) * 9 / 10 - random_below(random, 3) / 2;
 			return 16 + random_magnitude(random, 600);
 		case SCALE_LARGE:
 			/* Mostly just past a doubling, which is the cheapest way to a table of that size. */
