@@ -32,6 +32,7 @@ build/tbmfuzz: $(CLI_OBJECTS)
 
 -include $(CLI_OBJECTS:.o=.d)
 
+mutate: ARGS ?= --pg 18
 fuzz check coverage mutate exhaust bench: build/tbmfuzz
 	@build/tbmfuzz $@ --out build/$@ $(ARGS)
 

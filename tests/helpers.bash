@@ -36,3 +36,8 @@ found_as_expected() {
 replay_line() {
 	sed -n '/^Replay:/{n;p;q}' "$@"
 }
+
+# The reduced program that the corpus holds for a planted bug.
+regression_of() {
+	grep -lE "^#.* $1[,.]" "$ROOT"/corpus/regressions/*.tbm | head -n 1
+}

@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# Every check fires on a planted bug, and none on a correct patch.
+
+load helpers
+
+# fires KIND BUG [OPTION...]
+fires() {
+	run "$TBMFUZZ" run --with "bugs/$2" "${@:3}" "$(regression_of "$2")"
+	expect 1 ": $1 under "
+}
+
+@test "the soundness rules fire" {
+	fires order order-signed-compare
+	fires duplicate-page duplicate-page
+	fires bad-offsets bad-offsets
+	fires empty-page real-empty-exact-page --skip is-empty
+	fires lost-tid lost-tid
+	fires lost-recheck lost-recheck
+	fires is-empty is-empty
+	fires extract extract-overrun
+}
+
+@test "the precision rules fire" {
+	fires extra-page stale-page-after-lossify
+	fires extra-tid extra-tid
+	fires needless-lossy needless-lossy
+	fires needless-recheck needless-recheck
+	fires batch-differs batch-differs
+}
+
+@test "the leak checks fire, and name the allocation" {
+	fires leak leak-chunk-list
+	expect 1 "Allocated during operation" "tbm_begin_private_iterate src/backend/nodes/tidbitmap.c:"
+	fires dsa-leak dsa-leak-chunk-index
+}
+
+@test "the cache bound and each of the three probes fire" {
+	fires cache-bound cache-over-work-mem
+	fires cache-entry-leak cache-not-given-back
+	expect 1 "bytes are kept"
+	fires cache-entry-leak cache-callback-late
+	expect 1 "an entry is stuck"
+	fires cache-entry-leak cache-guard-leaked
+	expect 1 "nothing points to"
+}
+
+@test "the memory limits fire" {
+	fires memory memory-union-unlimited
+	expect 1 "exact pages"
+	fires memory real-collisions-grow-table
+}
+
+@test "a table without HUGE is found under a large limit, and in the scaled-down mode" {
+	printf 'create b0 limit=2GB shared\nbatch b0 pages=9000\n' >"$BATS_TEST_TMPDIR/large.tbm"
+	run "$TBMFUZZ" run --with real-shared-not-huge "$BATS_TEST_TMPDIR/large.tbm"
+	expect 1 ": huge-flag under "
+	fires huge-flag real-shared-not-huge --mode small-alloc
+	run "$TBMFUZZ" run --pg 18 --mode small-alloc "$BATS_TEST_TMPDIR/large.tbm" "$(regression_of real-shared-not-huge)"
+	expect 0
+}
+
+@test "quadratic work is counted, and an endless loop is a hang even with that check off" {
+	fires work real-lossify-quadratic
+	fires hang hang-lossify --skip work
+}
+
+@test "the checks on calls, errors and locks fire" {
+	fires api api-context-switched
+	fires unexpected-error unexpected-error
+	fires missing-error missing-error
+	fires lock lock-not-released
+	fires duplicate-page lock-released-early
+}
+
+@test "misuse of the backend is found" {
+	fires assert assert-chunk-count
+	fires bad-free bad-free-null
+	fires callback cache-callback-in-bitmap
+	fires dsa dsa-after-detach
+	fires use-after-free dsa-local-pointer
+}
+
+@test "each kind of sanitizer report has its name" {
+	fires buffer-overflow buffer-overflow-shared-index
+	fires memory-error memory-error-overlap
+	fires undefined-behavior undefined-shift
+	fires crash crash-worker-bitmap
+}
+
+@test "every planted bug has a reduced program of at most 10 operations" {
+	for patch in "$ROOT"/fuzzers/patches/bugs/*.patch; do
+		name=$(basename "$patch" .patch)
+		echo "$name"
+		[ "$(grep -cvE '^(#|tbm )' "$(regression_of "$name")")" -le 10 ]
+	done
+}
+
+@test "no correct variant is accused by the corpus" {
+	for patch in "$ROOT"/fuzzers/patches/variants/*.patch; do
+		run "$TBMFUZZ" run --with "variants/$(basename "$patch" .patch)"
+		expect 0 "PASS: "
+	done
+}
+
+@test "each known case of stock PostgreSQL shows in its mode, and only there" {
+	run "$TBMFUZZ" run --pg 18 "$ROOT/corpus/postgres"
+	expect 0
+	for file in "$ROOT"/corpus/postgres/*.tbm; do
+		run "$TBMFUZZ" run --pg 18 --mode "$(sed -n 's/^# Mode: //p' "$file")" "$file"
+		expect 1 ": $(sed -n 's/^# Expect: //p' "$file") under "
+	done
+}

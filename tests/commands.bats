@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# check, export, coverage, mutate, exhaust, catalogue, prune and bench.
+
+load helpers
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	BUGS=$ROOT/fuzzers/patches/bugs
+}
+
+# A correct patch, with one statement that no program can reach.
+write_patch() {
+	cat >my.patch <<-'EOF'
+		--- a/src/backend/nodes/tidbitmap.c
+		+++ b/src/backend/nodes/tidbitmap.c
+		@@ -672,2 +672,6 @@
+		 {
+		+	if (tbm->npages > 1)
+		+		return false;
+		+	if (tbm->nchunks < 0)
+		+		elog(ERROR, "negative count");
+		 	return (tbm->nentries == 0);
+	EOF
+}
+
+@test "check passes a correct patch, and names its line that never ran" {
+	write_patch
+	run "$TBMFUZZ" check --patch my.patch --time 2 --jobs 1 --out out
+	expect 0 "allocation sweep" "MSan" "3 of the patch's 4 lines of code ran" 'elog(ERROR, "negative count");' "PASS: "
+	summary_has out '.patch.never_ran | length == 1'
+}
+
+@test "check fails a bug that only a build without assertions has" {
+	run "$TBMFUZZ" check --patch "$BUGS/side-effect-in-assert.patch" --time 1 --jobs 1 --out out
+	expect 1 "--san no-assert" "FAIL: "
+	found_as_expected side-effect-in-assert out
+}
+
+@test "the sweep finds a bug behind one failed allocation" {
+	printf 'create b0\nbatch b0 pages=1871\nfree b0\ncreate b0\nbatch b0 pages=2083\n' >twice.tbm
+	run "$TBMFUZZ" run --with cache-oom-page-list twice.tbm
+	expect 0
+	run "$TBMFUZZ" run --with cache-oom-page-list --sweep --out out twice.tbm
+	expect 1 "when allocation"
+	found_as_expected cache-oom-page-list out
+}
+
+@test "an exported function has none of our headers, fails on its bug and passes on stock" {
+	for bug in lost-tid lost-recheck order-signed-compare leak-chunk-list cache-over-work-mem missing-error; do
+		run "$TBMFUZZ" export --with $bug -o $bug.c "$(regression_of $bug)"
+		expect 0 "fails on PostgreSQL"
+		run grep -E '#include "(driver|shim|oracle|program|target)/' $bug.c
+		expect 1
+		run "$TBMFUZZ" run --with $bug $bug.c
+		expect 1 "ERROR: expected "
+		run "$TBMFUZZ" run --with none $bug.c
+		expect 0
+	done
+}
+
+@test "export refuses an input that passes" {
+	run "$TBMFUZZ" export --with none "$(regression_of lost-tid)"
+	expect 2 "there is no fact to check"
+}
+
+@test "the corpus reaches every line and branch, bar those with a reason on file" {
+	run "$TBMFUZZ" coverage --out out
+	expect 0
+	[ -s out/html/index.html ]
+	jq -e '(.files | length == 2 and all(.unexplained == 0 and .lines_run > 200)) and .patch.never_ran == []' out/coverage.json
+}
+
+@test "coverage shows the gaps of a small input" {
+	echo 'create b0' >one.tbm
+	run "$TBMFUZZ" coverage --with none --out out one.tbm
+	expect 0 "NOT REACHED"
+	jq -e '.files[] | select(.gaps | any(.text == "tbm_lossify(tbm);"))' out/coverage.json
+}
+
+@test "mutate tries a patch's own lines, and reports the survivors" {
+	write_patch
+	run "$TBMFUZZ" mutate --patch my.patch --time 0.5 --jobs 1 --out out
+	expect 1 "SURVIVED" "> to >=: if (tbm->npages > 1)"
+	jq -e 'all(.function == "tbm_is_empty") and any(.change == "false to true" and (.result | startswith("is-empty")))' out/mutants.json
+}
+
+@test "exhaust runs every short program, and finds a bug among them" {
+	run "$TBMFUZZ" exhaust --with none --depth 2 --jobs 1 --out out
+	expect 0
+	summary_has out '.execs == 2 * 17 * (1 + 34)'
+	run "$TBMFUZZ" exhaust --with real-lossy-no-recheck --depth 1 --jobs 1 --out out
+	expect 1 "lost-recheck"
+}
+
+@test "catalogue tells a corpus that finds a bug from one that does not" {
+	run "$TBMFUZZ" catalogue --only lost-tid
+	expect 0 "find 1 of 1 planted bugs"
+	echo 'create b0' >one.tbm
+	run "$TBMFUZZ" catalogue --only lost-tid one.tbm
+	expect 1 "NOT FOUND"
+}
+
+@test "prune drops inputs, but no coverage, no kill and no text" {
+	"$TBMFUZZ" fuzz --with none --no-corpus --time 1 --seed 1 --out fuzzed
+	mv fuzzed/corpus mine
+	cp "$(find mine -type f | head -n 1)" mine/second-copy
+	echo 'create b0' >mine/kept.tbm
+	before=$(find mine -type f | wc -l)
+	"$TBMFUZZ" coverage --with none --out before mine
+	run "$TBMFUZZ" prune --with none --only lost-tid mine
+	expect 0 "find 1 of 1 planted bugs"
+	[ "$(find mine -type f | wc -l)" -lt "$before" ]
+	[ -e mine/kept.tbm ]
+	"$TBMFUZZ" coverage --with none --out after mine
+	[ "$(jq -c '.files[].lines_run' before/coverage.json)" = "$(jq -c '.files[].lines_run' after/coverage.json)" ]
+}
+
+@test "bench times each contender, and counts a miss" {
+	run "$TBMFUZZ" bench --only 'lost-tid,cache-oom-page-list' --engine libfuzzer,bytes --count 1 --time 1 --out out
+	expect 0 "times the cost"
+	jq -e '(.bugs | length == 2) and .totals.bytes.misses >= 1 and (.checking_cost | length == 3)' out/bench.json
+}
