@@ -313,6 +313,22 @@ create_all(Writer *writer, uint64_t budget)
 			fill(writer, bitmap);
 }
 
+/* Most of what can go wrong with kept memory needs an earlier query to have left some. */
+static void
+earlier_query(Writer *writer)
+{
+	Random *random = writer->style->random;
+	Op create = op_make(OP_CREATE), batch = op_make(OP_BATCH), release = op_make(OP_FREE);
+
+	op_set(&create, F_CONTEXT, random_below(random, writer->style->contexts));
+	op_set(&batch, F_PAGES, random_between(random, 1850, 2100) << random_one_in(random, 8));
+	op_set(&batch, F_BLOCK, writer->style->blocks[random_below(random, 2)]);
+	op_set(&release, F_UNCHECKED, random_one_in(random, 2));
+	put_op(writer, &create);
+	put_op(writer, &batch);
+	put_op(writer, &release);
+}
+
 void
 generate_program(Program *program, Random *random)
 {
@@ -334,6 +350,12 @@ generate_program(Program *program, Random *random)
 	}
 	if (style.bitmaps == MAX_BITMAPS && random_one_in(random, 4))
 		create_all(&(Writer){program, program->nops, &style, &sketch}, budget / 2);
+	if (style.scale == SCALE_LARGE && random_one_in(random, 2))
+	{
+		earlier_query(&(Writer){program, program->nops, &style, &sketch});
+		/* A later query with a lower limit would mostly just have it freed. */
+		style.limits[0] = style.limits[1] = field_table[F_LIMIT].usual;
+	}
 	for (uint64_t i = 0; i < phrases && sketch.cost < budget; i++)
 		generate_phrase(program, program->nops, &style, &sketch);
 	/* Large bitmaps are too dear to build for nothing but reading. */
