@@ -24,12 +24,18 @@ postgres=(-fno-strict-aliasing -fwrapv -I"$work/configure/result/config" -I"$wor
 	-I"$tree/src/include")
 
 # Coverage of the harness would only distract the engine.
-cd "$work/harness"
-for source in "$root"/{oracle,fuzzers/{program,driver,shim}}/*.c "$root"/fuzzers/engines/{engine,libfuzzer}.c \
-	"$root/fuzzers/target/adapter_18.c"; do
-	printf '%s\0' "$source"
-done | xargs -0 -n8 -P"$(nproc)" $CC ${CFLAGS:-} -fno-sanitize=fuzzer-no-link -DTBMFUZZ_OTHER_FLAGS \
-	"${ours[@]}" "${postgres[@]}" -c
+for folder in oracle fuzzers/{program,driver,shim,engines,target}; do
+	case $folder in
+	*/engines) sources=("$root/$folder"/{engine,libfuzzer}.c) ;;
+	*/target) sources=("$root/$folder/adapter_18.c") ;;
+	*) sources=("$root/$folder"/*.c) ;;
+	esac
+	mkdir "$work/harness/${folder#*/}"
+	cd "$work/harness/${folder#*/}"
+	printf '%s\0' "${sources[@]}" | xargs -0 -n1 -P"$(nproc)" $CC ${CFLAGS:-} -fno-sanitize=fuzzer-no-link \
+		-DTBMFUZZ_OTHER_FLAGS "${ours[@]}" "${postgres[@]}" -c
+done
+cd "$work"
 
 # compile_counted SOURCE NAME gives NAME.pg.o, whose work, memory and static data the shim sees.
 compile_counted() {
@@ -40,7 +46,6 @@ compile_counted() {
 compile_counted "$tree/src/port/qsort.c" qsort
 compile_counted "$tree/src/port/qsort_arg.c" qsort_arg
 
-cd "$work"
 $CC -O1 "${ours[@]}" "$root/fuzzers/engines/pack.c" "$root"/fuzzers/program/{bytes,file,program,text}.c -o pack
 find "$root/corpus" -type f ! -name '*.md' -exec ./pack seeds {} +
 
@@ -50,7 +55,7 @@ for name in stock cache; do
 	[[ $name == stock ]] || patch -s -d "$name" -p1 <"$root/fuzzers/patches/cache.patch"
 	compile_counted "$name/$file" "$name"
 	fuzzer=$OUT/tidbitmap_$name
-	$CXX ${CXXFLAGS:-} -fuse-ld=lld "$name.pg.o" harness/*.o $LIB_FUZZING_ENGINE \
+	$CXX ${CXXFLAGS:-} -fuse-ld=lld "$name.pg.o" qsort{,_arg}.pg.o harness/*/*.o $LIB_FUZZING_ENGINE \
 		-Wl,-T,"$root/fuzzers/target/state.ld" -o "$fuzzer"
 	cp "$root/.clusterfuzzlite/fuzzer.options" "$fuzzer.options"
 	rm -f "${fuzzer}_seed_corpus.zip"

@@ -119,3 +119,11 @@ means_the_same() {
 	run "$ROOT/build/test/parser_fuzzer" -seed=1 -runs=10000 -max_len=512 found "$SCENARIOS" "$ROOT/tests/golden"
 	expect 0 "Done 10000 runs"
 }
+
+@test "a short fuzz of the mail and diff readers finds nothing" {
+	make -s -C "$ROOT" build/test/patch_fuzzer
+	mkdir found
+	ASAN_OPTIONS=detect_leaks=0 run "$ROOT/build/test/patch_fuzzer" -seed=1 -runs=10000 -max_len=1024 \
+		-dict="$ROOT/tests/patch.dict" found "$ROOT/fuzzers/patches/bugs"
+	expect 0 "Done 10000 runs"
+}

@@ -10,6 +10,7 @@ SHIM_OBJECTS := $(patsubst %.c,build/test/obj/%.o,$(wildcard fuzzers/shim/*.c))
 SHIM_TESTS := $(filter build/test/shim_%,$(UNIT_TESTS))
 SHIM_TEST_OBJECTS := $(SHIM_TESTS:build/test/%=build/test/obj/tests/unit/%.o)
 PARSER_SOURCES := tests/parser_fuzzer.c $(patsubst %,fuzzers/program/%.c,bytes file program text)
+PATCH_SOURCES := tests/patch_fuzzer.c fuzzers/cli/target_mail.c fuzzers/cli/target_patch.c
 PARSER_SECONDS ?= 600
 
 .PHONY: test lint format fuzz-parser test-programs
@@ -23,7 +24,7 @@ lint:
 format:
 	@ci/lint.sh --fix
 
-test-programs: build/tbmfuzz $(UNIT_TESTS) build/test/parser_fuzzer
+test-programs: build/tbmfuzz $(UNIT_TESTS) build/test/parser_fuzzer build/test/patch_fuzzer
 
 # The headers follow the includes of the code that faces PostgreSQL.
 build/test/pg%/postgres.h: $(wildcard fuzzers/shim/pg_*.c fuzzers/target/adapter*) | build/tbmfuzz
@@ -48,7 +49,14 @@ build/test/parser_fuzzer: $(PARSER_SOURCES) $(wildcard fuzzers/program/*.h) | se
 	@mkdir -p $(@D)
 	@$(TEST_CC) $(TEST_CFLAGS) -fsanitize=fuzzer $(PARSER_SOURCES) -o $@
 
-fuzz-parser: build/test/parser_fuzzer
-	@mkdir -p build/parser-corpus
+build/test/patch_fuzzer: $(PATCH_SOURCES) $(wildcard fuzzers/cli/*.h) | setup
+	@mkdir -p $(@D)
+	@$(TEST_CC) $(TEST_CFLAGS) $(LIBRARY_CFLAGS) -fsanitize=fuzzer $(PATCH_SOURCES) $(LIBRARY_LIBS) -o $@
+
+# A refused patch ends the real command, which frees nothing first.
+fuzz-parser: build/test/parser_fuzzer build/test/patch_fuzzer
+	@mkdir -p build/parser-corpus build/patch-corpus
+	@ASAN_OPTIONS=detect_leaks=0 build/test/patch_fuzzer -max_total_time=$(PARSER_SECONDS) -max_len=2048 \
+		-dict=tests/patch.dict -artifact_prefix=build/ build/patch-corpus fuzzers/patches/bugs
 	@$< -max_total_time=$(PARSER_SECONDS) -max_len=4096 -artifact_prefix=build/ \
 		build/parser-corpus corpus/scenarios tests/golden

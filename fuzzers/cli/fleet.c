@@ -92,6 +92,10 @@ afl_command(const Fleet *fleet, int job, guint32 seed, GPtrArray *argv, GPtrArra
 		ADD(settings, "AFL_CUSTOM_MUTATOR_ONLY=1");
 		ADD(settings, "AFL_DISABLE_TRIM=1");
 	}
+	/* It would run each seed several times before the first mutation; they have all passed already.
+	 */
+	if (fleet->plan.seeds && fleet->plan.seeds->len > 0)
+		ADD(settings, "AFL_NO_STARTUP_CALIBRATION=1");
 	ADD(settings, "AFL_MAP_SIZE=65536");
 	ADD(settings, "ASAN_OPTIONS=abort_on_error=1:symbolize=0:handle_segv=0:handle_abort=0");
 	ADD(settings, "UBSAN_OPTIONS=abort_on_error=1:symbolize=0");

@@ -1,6 +1,8 @@
 /* The reducer.  Every accepted step makes the program shorter or a field plainer, so it ends. */
 #include "program/reduce.h"
 
+#include "program/sketch.h"
+
 #define MAX_DELAYED_NTH 10
 
 typedef struct Reduction
@@ -23,6 +25,11 @@ start_candidate(const Reduction *reduction)
 static bool
 try_candidate(Reduction *reduction)
 {
+	/* A plainer field is no gain if it makes the program far larger, as a higher limit does to
+	 * lossify. */
+	if (sketch_of(&candidate, candidate.nops).cost >
+		2 * sketch_of(reduction->best, reduction->best->nops).cost + 100)
+		return false;
 	if (program_equal(&candidate, reduction->best) ||
 		!reduction->still_fails(&candidate, reduction->argument))
 		return false;
@@ -179,7 +186,9 @@ simplify_field(Reduction *reduction, size_t at, Field field)
 	if (try_value_everywhere(reduction, field, value, info->usual) ||
 		try_value(reduction, at, field, info->usual))
 		return;
-	if (field == F_LIMIT && value != 65536 && try_value(reduction, at, field, 65536))
+	if (field == F_LIMIT && value > 0 && value < 65536 && try_value(reduction, at, field, 0))
+		return;
+	if (field == F_LIMIT && value != 65536 && value != 0 && try_value(reduction, at, field, 65536))
 		return;
 	if (field == F_LIMIT && value % 1024 != 0)
 		try_value(reduction, at, field, value - value % 1024);

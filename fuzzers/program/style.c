@@ -105,6 +105,9 @@ draw_pages(const Style *style)
 											 : random_between(random, 922, 1050))
 				   << (random_one_in(random, 3) ? random_below(random, 2) : style->doublings);
 		default:
+			/* Now and then, more pages and slots than 16 bits can count. */
+			if (random_one_in(random, 16))
+				return random_between(random, 65536, 68000);
 			return random_between(random, 3600, 7400) << random_below(random, 3);
 	}
 }

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/ipc.h"
 #include "utils/memutils.h"
 
 #include "shim/internal.h"
@@ -19,6 +20,8 @@ int maintenance_work_mem = 65536;
 double hash_mem_multiplier = 2.0;
 bool IsUnderPostmaster = true;
 int MyProcPid = 1;
+int ParallelWorkerNumber = -1;
+bool proc_exit_inprogress;
 
 static int level, sqlstate;
 
@@ -223,5 +226,17 @@ stack_is_too_deep(void)
 
 void
 check_stack_depth(void)
+{
+}
+
+/* A backend here never exits; its memory is simply dropped. */
+void
+on_proc_exit(pg_on_exit_callback function pg_attribute_unused(), Datum arg pg_attribute_unused())
+{
+}
+
+void
+before_shmem_exit(pg_on_exit_callback function pg_attribute_unused(),
+				  Datum arg pg_attribute_unused())
 {
 }
