@@ -157,7 +157,8 @@ fleet_start(const FleetPlan *plan)
 	store_input(fleet->corpus, nothing);
 	for (guint i = 0; plan->seeds && i < plan->seeds->len; i++)
 		store_input(fleet->corpus, ((const Input *) plan->seeds->pdata[i])->bytes);
-	for (int job = 0; job < plan->jobs; job++)
+	g_assert(fleet->plan.jobs > 0);
+	for (int job = 0; job < fleet->plan.jobs; job++)
 		start_job(fleet, job);
 	return fleet;
 }
