@@ -101,6 +101,12 @@ void oracle_make_optional(Oracle *set);
 /* Lets every page held now be lossy, as after an allocation that was refused without an ERROR. */
 void oracle_press(Oracle *set);
 
+/* Which of `count` participants a partitioned scan gives the block to. */
+unsigned oracle_partition_of(uint32_t block, unsigned count);
+
+/* Makes `part`, with no memory limit, the pages of `set` that belong to one participant. */
+void oracle_partition(Oracle *part, const Oracle *set, unsigned id, unsigned count);
+
 const OraclePage *oracle_find(const Oracle *set, uint32_t block);
 
 #endif

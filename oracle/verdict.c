@@ -114,7 +114,7 @@ verdict_page(Pass *pass, Reader *reader, const PageResult *result)
 		pass->seen[index] = true;
 		reader->next_index = index + 1;
 	}
-	if (reader->started && result->block <= reader->last_block)
+	if (reader->started && !reader->unordered && result->block <= reader->last_block)
 		breach(pass, at, RULE_ORDER, 0);
 	reader->started = true;
 	reader->last_block = result->block;

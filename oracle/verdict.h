@@ -58,6 +58,7 @@ typedef struct Pass
 /* Each reader gets ascending blocks; readers owe each other no order.  Starts as all zeros. */
 typedef struct Reader
 {
+	bool unordered; /* then it owes no order at all */
 	bool started;
 	uint32_t last_block;
 	size_t next_index;

@@ -25,6 +25,7 @@ view_condition(const Outcome *outcome)
 		[KIND_LOST_TID] = "view->lossy || view->listed",
 		[KIND_LOST_RECHECK] = "view->recheck || !(view->lossy || view->listed)",
 		[KIND_EXTRA_PAGE] = "!view->seen",
+		[KIND_PARTITION] = "!view->seen",
 		[KIND_EXTRA_TID] = "!view->listed",
 		[KIND_NEEDLESS_LOSSY] = "!view->lossy",
 		[KIND_NEEDLESS_RECHECK] = "!view->recheck",

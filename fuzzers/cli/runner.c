@@ -24,6 +24,8 @@ static const Sanitizer sanitizers[] = {
 	{"none", BUILD_PLAIN, false},
 };
 
+const Sanitizer measuring_build = {"none", BUILD_MEASURE, false};
+
 struct Runner
 {
 	const Sanitizer *sanitizer;
@@ -66,6 +68,12 @@ void
 runner_set(Runner *runner, const char *setting)
 {
 	g_ptr_array_add(runner->settings, g_strdup(setting));
+}
+
+char *
+runner_log(const Runner *runner)
+{
+	return runner->process ? process_log_tail(runner->process, 1 << 16) : g_strdup("");
 }
 
 /* Closing its input lets it exit by itself, and so write a coverage profile. */
@@ -232,6 +240,12 @@ take_line(Outcome *outcome, char *name, GPtrArray *addresses)
 	}
 	else if (strcmp(name, "trace") == 0 || strcmp(name, "c") == 0)
 		g_string_append_printf(*name == 'c' ? outcome->script : outcome->trace, "%s\n", value);
+	else if (strcmp(name, "figure") == 0 && strchr(value, ' '))
+	{
+		*strchr(value, ' ') = '\0';
+		json_object_set_new(outcome->figures, value,
+							json_integer(g_ascii_strtoll(value + strlen(value) + 1, NULL, 10)));
+	}
 	else if (kind >= 0)
 	{
 		outcome->found = true;
@@ -291,6 +305,7 @@ runner_run(Runner *runner, const Program *program, unsigned flags)
 	*outcome = (Outcome){.block = -1,
 						 .reader = -1,
 						 .frames = g_ptr_array_new_with_free_func(g_free),
+						 .figures = json_object(),
 						 .trace = g_string_new(NULL),
 						 .script = g_string_new(NULL)};
 	if (runner->process && runner->symbolizes != symbolize)
@@ -320,6 +335,7 @@ outcome_free(Outcome *outcome)
 	g_ptr_array_unref(outcome->frames);
 	g_string_free(outcome->trace, TRUE);
 	g_string_free(outcome->script, TRUE);
+	json_decref(outcome->figures);
 	g_free(outcome);
 }
 

@@ -2,6 +2,8 @@
 #ifndef CLI_RUNNER_H
 #define CLI_RUNNER_H
 
+#include <jansson.h>
+
 #include "cli/process.h"
 #include "cli/target.h"
 #include "engines/request.h"
@@ -14,6 +16,9 @@ typedef struct Sanitizer
 	Build build;
 	bool valgrind;
 } Sanitizer;
+
+/* The build that `compare` times; --san does not offer it. */
+extern const Sanitizer measuring_build;
 
 /* NULL means the default.  Dies on an unknown name. */
 const Sanitizer *sanitizer_named(const char *name);
@@ -33,6 +38,7 @@ typedef struct Outcome
 	GPtrArray *frames; /* "function file:line", innermost first; only with REQUEST_STACKS */
 	char *tool_report; /* what a sanitizer or Valgrind said, or NULL */
 	GString *trace, *script;
+	json_t *figures; /* with REQUEST_MEASURE, by name */
 	guint64 failure_points;
 	double nearness[3]; /* to the bounds on work, bytes and exact pages */
 } Outcome;
@@ -49,6 +55,9 @@ void runner_set(Runner *runner, const char *setting);
 
 /* `flags` are REQUEST_ bits.  Dies if the fault is the harness's own or the binary cannot start. */
 Outcome *runner_run(Runner *runner, const Program *program, unsigned flags);
+
+/* The end of what its process has written to standard error; the caller frees it. */
+char *runner_log(const Runner *runner);
 void runner_free(Runner *runner);
 void outcome_free(Outcome *outcome);
 

@@ -110,7 +110,8 @@ describe(const Staging *staging, const TargetSpec *spec)
 	for (guint i = 0; i < staging->patches->len; i++)
 	{
 		const Patch *patch = staging->patches->pdata[i];
-		bool idle = !is_tested(staging, patch) && !may_be_linked(staging, patch);
+		bool idle =
+			patch->changes->len > 0 && !is_tested(staging, patch) && !may_be_linked(staging, patch);
 
 		g_string_append_printf(text, " + %s%s", patch->name, idle ? " (not compiled)" : "");
 	}
@@ -193,6 +194,10 @@ target_prepare(const TargetSpec *spec)
 		die("the patches remove " TARGET_FILE);
 	if (file->error)
 		die("%s (PostgreSQL %s)", file->error, staging->source->version);
+
+	if (staging_has_tidstore(staging) && !tree_file(staging->tree, TIDSTORE_FILE))
+		die("--with " TIDSTORE_NAME " needs PostgreSQL 17 or later, not %s",
+			staging->source->version);
 
 	source_configure(staging->source, staging->tree, staging->blcksz_kb, false);
 	source_generate(staging->source, staging->tree);

@@ -27,6 +27,7 @@ typedef enum Build
 	BUILD_PLAIN, /* gcc, no sanitizer: for gdb and Valgrind */
 	BUILD_32_BIT,
 	BUILD_COVERAGE,
+	BUILD_MEASURE, /* gcc at -O2, with no assertions, sanitizer or counting */
 	BUILD_LIBFUZZER,
 	BUILD_AFL,
 	BUILD_AFL_MUTATOR, /* the library that afl-fuzz loads */

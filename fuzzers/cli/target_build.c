@@ -9,6 +9,7 @@ static const char *const build_names[BUILD_COUNT] = {
 	[BUILD_PLAIN] = "plain",
 	[BUILD_32_BIT] = "32-bit",
 	[BUILD_COVERAGE] = "coverage",
+	[BUILD_MEASURE] = "measure",
 	[BUILD_LIBFUZZER] = "libfuzzer",
 	[BUILD_AFL] = "afl",
 	[BUILD_AFL_MUTATOR] = "afl-mutator.so",

@@ -23,6 +23,9 @@ typedef struct Patch
 	GPtrArray *required; /* the names on `Requires:` lines above the diff */
 } Patch;
 
+/* --with takes this name too.  It changes no file, but links TidStore as a second reference. */
+#define TIDSTORE_NAME "tidstore"
+
 /* Dies if a diff names a file outside the tree. */
 Patch *patch_parse(const char *name, const char *text);
 void patch_free(void *data);

@@ -20,7 +20,7 @@ shipped_path(const char *name)
 G_NORETURN static void
 die_unknown(const char *name)
 {
-	g_autoptr(GString) known = g_string_new(NULL);
+	g_autoptr(GString) known = g_string_new("\n  " TIDSTORE_NAME);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
 	{
@@ -78,13 +78,14 @@ read_text(const char *path)
 static void
 add_shipped(GPtrArray *series, GHashTable *seen, const char *given)
 {
-	char *name = full_name(given);
+	bool is_tidstore = g_str_equal(given, TIDSTORE_NAME);
+	char *name = is_tidstore ? g_strdup(given) : full_name(given);
 
 	if (!g_hash_table_add(seen, name))
 		return;
 
 	g_autofree char *path = shipped_path(name);
-	g_autofree char *text = read_text(path);
+	g_autofree char *text = is_tidstore ? g_strdup("") : read_text(path);
 	Patch *patch = patch_parse(name, text);
 
 	for (guint i = 0; i < patch->required->len; i++)

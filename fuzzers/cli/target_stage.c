@@ -13,7 +13,7 @@ static const char *const sibling_sources[] = {"src/backend/nodes/tidbitmap*.c",
 											  "src/backend/nodes/tbm*.c", NULL};
 
 /* Parts of PostgreSQL that need little more than palloc and elog. */
-static const char *const helper_sources[] = {"src/backend/access/common/tidstore.c",
+static const char *const helper_sources[] = {TIDSTORE_FILE,
 											 "src/backend/lib/binaryheap.c",
 											 "src/backend/lib/bloomfilter.c",
 											 "src/backend/lib/hyperloglog.c",
@@ -39,6 +39,30 @@ static const char *const helper_sources[] = {"src/backend/access/common/tidstore
 											 NULL};
 static const char *const probe_sources[] = {"src/port/pg_bitutils.c", "src/port/pg_popcount*.c",
 											"src/port/pg_cpu*.c", NULL};
+
+/* An adapter for optional operations is linked if the header has this prototype, however spaced. */
+static const struct
+{
+	const char *prototype, *adapter;
+} optional_adapters[] = {
+	{"void\\s+tbm_presize\\(TIDBitmap \\*\\w+,\\s*double \\w+\\)",
+	 "fuzzers/target/adapter_presize.c"},
+	{"dsa_pointer\\s+tbm_create_team\\(dsa_area \\*\\w+,\\s*int \\w+\\)",
+	 "fuzzers/target/adapter_partition.c"},
+};
+
+bool
+staging_has_tidstore(const Staging *staging)
+{
+	for (guint i = 0; i < staging->patches->len; i++)
+	{
+		const Patch *patch = staging->patches->pdata[i];
+
+		if (!patch->path && g_str_equal(patch->name, TIDSTORE_NAME))
+			return true;
+	}
+	return false;
+}
 
 const char *
 clang_command(void)
@@ -173,6 +197,22 @@ target_paths(Tree *tree)
 }
 
 static void
+add_optional_adapters(Staging *staging)
+{
+	const TreeFile *header = tree_file(staging->tree, "src/include/nodes/tidbitmap.h");
+	size_t size = 0;
+	const char *data =
+		header && header->contents ? g_bytes_get_data(header->contents, &size) : NULL;
+	g_autofree char *text = g_strndup(data ? data : "", size);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(optional_adapters); i++)
+		if (g_regex_match_simple(optional_adapters[i].prototype, text, G_REGEX_RAW, 0))
+			add_stage(staging, ROLE_FACING, one_path(g_strdup(optional_adapters[i].adapter)));
+	if (staging_has_tidstore(staging))
+		add_stage(staging, ROLE_FACING, one_path(g_strdup("fuzzers/target/adapter_tidstore.c")));
+}
+
+static void
 add_optional(Staging *staging, Role role, GPtrArray *paths)
 {
 	for (guint i = 0; i < paths->len; i++)
@@ -236,10 +276,13 @@ staging_plan(Staging *staging, const TargetSpec *spec)
 {
 	Tree *tree = staging->tree;
 	GChecksum *key = key_new();
+	GPtrArray *tested = target_paths(tree);
 	int api = staging->source->major < NEWEST_API ? 14 : NEWEST_API;
 
 	start_plan(staging);
-	staging->target = add_stage(staging, ROLE_TARGET, target_paths(tree));
+	if (staging_has_tidstore(staging))
+		g_ptr_array_add(tested, g_strdup(TIDSTORE_FILE));
+	staging->target = add_stage(staging, ROLE_TARGET, tested);
 	for (char **stub = spec->stubs; stub && *stub; stub++)
 	{
 		add_stage(staging, ROLE_FACING, one_path(tree_adopt(tree, *stub)));
@@ -249,6 +292,7 @@ staging_plan(Staging *staging, const TargetSpec *spec)
 		add_stage(staging, ROLE_FACING,
 				  one_path(spec->adapter ? tree_adopt(tree, spec->adapter)
 										 : g_strdup_printf("fuzzers/target/adapter_%d.c", api)));
+	add_optional_adapters(staging);
 	add_stage(staging, ROLE_FACING, matching(tree, shim_sources));
 	staging->sorts = add_stage(staging, ROLE_HELPERS, matching(tree, sort_sources));
 	staging->harness = add_stage(staging, ROLE_HARNESS, harness_paths(tree));

@@ -48,7 +48,10 @@ typedef struct Staging
 	CacheEntry *binaries;
 } Staging;
 
+#define TIDSTORE_FILE "src/backend/access/common/tidstore.c"
+
 const char *clang_command(void);
+bool staging_has_tidstore(const Staging *staging);
 
 /* Takes over `sources`. */
 Stage *stage_new(const Staging *staging, Tree *tree, Role role, GPtrArray *sources);

@@ -8,11 +8,10 @@ Backend backend;
 Iterator iterators[ITERATOR_SLOTS];
 Scan scans[SCAN_SLOTS];
 
-/* An operation makes at most a scan and its participants; the rest is for the end of the program.
- */
-static Owner owners[(PROGRAM_MAX_OPS + 256) * (MAX_PARTICIPANTS + 2)];
+/* A partitioned scan makes the most; the extra operations are for the end of the program. */
+static Owner owners[(PROGRAM_MAX_OPS + 256) * (4 * MAX_PUBLISHED + 8)];
 static size_t nowners;
-static Bitmap pool[BITMAP_SLOTS + SCAN_SLOTS];
+static Bitmap pool[BITMAP_SLOTS + SCAN_SLOTS + MAX_PUBLISHED];
 
 /* Small models keep their memory from run to run, for speed; large ones would add up. */
 #define KEPT_MODEL_PAGES 8192
@@ -27,6 +26,7 @@ backend_start(void)
 	shim.on_fault = call_on_fault;
 	shim.on_allocation = driver_options.feedback ? feedback_allocation : NULL;
 	shim.max_alloc = in_mode(MODE_SMALL_ALLOC) || in_mode(MODE_HUGE_LISTS) ? 65535 : 0;
+	shim.measuring = driver_options.measuring;
 	ledger.record_stacks = driver_options.stacks;
 	shim_new_backend();
 	backend = (Backend){.changes = 1};
@@ -40,6 +40,14 @@ backend_start(void)
 	for (size_t i = 0; i < SCAN_SLOTS; i++)
 		scans[i].bitmap = NULL;
 	switch_to(0);
+}
+
+/* Long-lived chunks still point to their owners, so only what no check reads may follow this. */
+void
+backend_next_query(void)
+{
+	backend.spent = backend.aimed_pages = 0;
+	nowners = 0;
 }
 
 Owner *
@@ -118,7 +126,7 @@ afford(uint64_t cost)
 	/* What the driver does at the end of a program is bounded by what the program did. */
 	if (driver_options.progress->op < 0)
 		return true;
-	if (cost > PROGRAM_BUDGET - backend.spent)
+	if (cost > (driver_options.measuring ? MEASURING_BUDGET : PROGRAM_BUDGET) - backend.spent)
 	{
 		trace("over the program's budget");
 		return false;

@@ -6,17 +6,19 @@
 
 #include "driver/driver.h"
 #include "oracle/verdict.h"
-#include "target/adapter.h"
+#include "target/optional.h"
 
 /* Slots past a program's own serve whole-bitmap operations and the probes. */
 #define SPARE_BITMAPS 8
 #define BITMAP_SLOTS (MAX_BITMAPS + SPARE_BITMAPS)
 #define ITERATOR_SLOTS (MAX_ITERATORS + MAX_PARTICIPANTS)
+#define MAX_PUBLISHED (2 * MAX_TEAM)
 #define SCAN_SLOTS (MAX_SCANS + BITMAP_SLOTS + 1)
 
 /* A program may handle this many TIDs and pages in all.  An operation that would pass it is
  * skipped. */
 #define PROGRAM_BUDGET (1 << 20)
+#define MEASURING_BUDGET (1 << 26)
 
 typedef enum Reading
 {
@@ -42,6 +44,12 @@ typedef struct Bitmap
 	size_t built_bytes;  /* before iteration added to them */
 	uint64_t checked_at; /* backend.changes when it was last read in full */
 	uint64_t digest;     /* of what that reading returned */
+	uint64_t tid_sum;    /* the same for its TIDs alone, in any order */
+
+	uint64_t published;     /* from tbm_publish(), or 0 */
+	unsigned team, team_id; /* if `team` is not 0, it holds one partition */
+	Store *store;           /* the same TIDs in a TidStore, or NULL */
+	bool store_checked;
 
 	bool aimed; /* holds keys that were chosen to collide */
 	uint64_t work, work_earned, passes;
@@ -99,7 +107,10 @@ typedef struct Calling
 typedef struct Backend
 {
 	Bitmap *bitmaps[BITMAP_SLOTS];
+	Bitmap *published[MAX_PUBLISHED]; /* in the current operation */
 	Context contexts[MAX_CONTEXTS];
+	ShimContext *store_context;
+	bool metered; /* calls are timed, and nothing is judged */
 	int current;
 	Calling calling;
 	const Iterator *judging;
@@ -140,6 +151,7 @@ log2_of(uint64_t value)
 
 /* backend.c */
 void backend_start(void);
+void backend_next_query(void);
 Owner *owner_new(Owner *parent);
 Bitmap *bitmap_new(void);
 void bitmap_unuse(Bitmap *bitmap);
@@ -152,6 +164,7 @@ void script(const char *format, ...) DRIVER_PRINTF(1);
 
 /* run.c */
 void run_op(const Op *op);
+void run_query(const Program *program);
 
 /* call.c */
 void call_begin(Call call, Bitmap *bitmap, Owner *owner, int context);
@@ -169,7 +182,11 @@ uint64_t work_bound(Bitmap *bitmap);
 void work_note(Bitmap *bitmap);
 
 /* building.c */
+Bitmap *bitmap_if_writable(uint64_t slot);
+void bitmap_add(Bitmap *bitmap, OracleTid *list, size_t ntids, size_t call_size, bool whole_pages);
+void bitmap_changed(Bitmap *bitmap, const Oracle *added);
 bool op_create(const Op *op);
+bool op_presize(const Op *op);
 bool op_add(const Op *op);
 bool op_lossify(const Op *op);
 bool op_bad_offset(const Op *op);
@@ -177,7 +194,28 @@ bool op_union(const Op *op);
 bool op_intersect(const Op *op);
 bool op_batch_check(const Op *op);
 
+/* partition.c */
+bool op_publish(const Op *op);
+bool op_partition(const Op *op);
+void partition_check_page(const Iterator *iterator, uint32_t block);
+
+/* shares.c.  What each participant finds in an index that holds the TIDs of `set`. */
+uint64_t shares_count(const Oracle *set);
+void shares_deal(const Oracle *set, const Op *op, unsigned count);
+void shares_add(Bitmap *bitmap, unsigned share);
+
+/* reference.c.  These do nothing unless TidStore is linked. */
+void reference_add(Bitmap *bitmap, const OracleTid *list, size_t ntids);
+void reference_combine(Bitmap *a, const Bitmap *b, bool unite);
+void reference_check(Bitmap *bitmap);
+void reference_drop(Bitmap *bitmap);
+
+/* meter.c */
+void meter_start(void);
+void meter_stop(Call call);
+
 /* reading.c */
+void read_published(Bitmap *bitmap, const Op *op);
 bool op_is_empty(const Op *op);
 bool op_iterate(const Op *op);
 bool op_begin(const Op *op);
@@ -196,6 +234,7 @@ bool op_finish_reading(const Op *op);
 /* results.c */
 bool iterator_step(Iterator *iterator);
 void iterator_flush(Iterator *iterator);
+void iterator_skim(Iterator *iterator);
 
 /* teardown.c */
 bool op_free(const Op *op);

@@ -18,8 +18,8 @@ readable(uint64_t slot)
 	return bitmap && !bitmap->contents_gone ? bitmap : NULL;
 }
 
-static Bitmap *
-writable(uint64_t slot)
+Bitmap *
+bitmap_if_writable(uint64_t slot)
 {
 	Bitmap *bitmap = readable(slot);
 
@@ -86,58 +86,65 @@ script_tids(const OracleTid *list, size_t count)
 }
 
 static void
-script_calls(const Bitmap *bitmap, size_t ntids, size_t call_size)
+script_calls(const Bitmap *bitmap, const OracleTid *list, size_t ntids, size_t call_size)
 {
 	size_t start = 0, end = 0;
 
 	do
 	{
-		bool recheck = ntids > 0 && tids[start].recheck;
+		bool recheck = ntids > 0 && list[start].recheck;
 
-		while (end < ntids && tids[end].recheck == recheck)
+		while (end < ntids && list[end].recheck == recheck)
 			end++;
-		script_tids(tids + start, end - start);
+		script_tids(list + start, end - start);
 		script("add_tuples(b[%d], %zu, %s);", bitmap->slot, call_size, recheck ? "true" : "false");
 		start = end;
 	} while (start < ntids);
 }
 
+/* Usually each call has a bracket of its own.  The meter's would cost more than a short call. */
 static void
-send_tuples(Bitmap *bitmap, size_t ntids, size_t call_size)
+send_tuples(Bitmap *bitmap, const OracleTid *list, size_t ntids, size_t call_size)
 {
 	static TargetTid *buffer;
 	static size_t capacity;
-	size_t sent = 0;
+	size_t sent = 0, bracket = backend.metered ? ntids : call_size;
 
 	if (driver_options.script)
-		script_calls(bitmap, ntids, call_size);
-	GROW(buffer, capacity, call_size);
+		script_calls(bitmap, list, ntids, call_size);
+	GROW(buffer, capacity, bracket);
 	do
 	{
-		size_t count = ntids - sent < call_size ? ntids - sent : call_size;
+		size_t count = ntids - sent < bracket ? ntids - sent : bracket, at = 0;
 		/* At the end of the allocation, where a sanitizer sees a read past the last one. */
 		TargetTid *array = buffer + capacity - count;
 
 		for (size_t i = 0; i < count; i++)
-			array[i] = (TargetTid){(uint16_t) (tids[sent + i].block >> 16),
-								   (uint16_t) tids[sent + i].block, tids[sent + i].offset};
+			array[i] = (TargetTid){(uint16_t) (list[sent + i].block >> 16),
+								   (uint16_t) list[sent + i].block, list[sent + i].offset};
 		call_begin(CALL_ADD_TUPLES, bitmap, bitmap->owner, bitmap->context);
-		target_add_tuples(bitmap->target, array, (int) count, count > 0 && tids[sent].recheck);
+		do
+			target_add_tuples(bitmap->target, array + at,
+							  (int) (count - at < call_size ? count - at : call_size),
+							  count > 0 && list[sent + at].recheck);
+		while ((at += call_size) < count);
 		call_end();
 		sent += count;
 	} while (sent < ntids);
 }
 
 static void
-send_pages(Bitmap *bitmap, size_t npages)
+send_pages(Bitmap *bitmap, const OracleTid *list, size_t npages)
 {
 	if (driver_options.script)
-		script_tids(tids, npages);
+		script_tids(list, npages);
 	script("add_pages(b[%d]);", bitmap->slot);
-	for (size_t i = 0; i < npages; i++)
+	for (size_t i = 0; i < npages;)
 	{
 		call_begin(CALL_ADD_PAGE, bitmap, bitmap->owner, bitmap->context);
-		target_add_page(bitmap->target, tids[i].block);
+		do
+			target_add_page(bitmap->target, list[i].block);
+		while (++i < npages && backend.metered);
 		call_end();
 	}
 }
@@ -159,8 +166,8 @@ model_before(Bitmap *bitmap, const Oracle *added)
 		oracle_union(&bitmap->model, added);
 }
 
-static void
-changed(Bitmap *bitmap, const Oracle *added)
+void
+bitmap_changed(Bitmap *bitmap, const Oracle *added)
 {
 	if (added && added != &bitmap->model && in_mode(MODE_AFTER_OOM))
 		oracle_union(&bitmap->model, added);
@@ -173,25 +180,42 @@ changed(Bitmap *bitmap, const Oracle *added)
 	work_note(bitmap);
 }
 
-static void
-add_tids(Bitmap *bitmap, size_t ntids, size_t call_size, bool whole_pages)
+void
+bitmap_add(Bitmap *bitmap, OracleTid *list, size_t ntids, size_t call_size, bool whole_pages)
 {
 	for (size_t i = 0; in_mode(MODE_INVALID_BLOCK) && i < ntids; i++)
-		tids[i].block += tids[i].block == LAST_BLOCK;
-	oracle_from_tids(&operand, tids, driver_options.bare ? 0 : ntids);
+		list[i].block += list[i].block == LAST_BLOCK;
+	reference_add(bitmap, list, ntids);
+	oracle_from_tids(&operand, list, driver_options.bare ? 0 : ntids);
 	model_before(bitmap, &operand);
 	work_earn_items(bitmap, ntids + 1);
 	if (whole_pages)
-		send_pages(bitmap, ntids);
+		send_pages(bitmap, list, ntids);
 	else
-		send_tuples(bitmap, ntids, call_size);
-	changed(bitmap, &operand);
+		send_tuples(bitmap, list, ntids, call_size);
+	bitmap_changed(bitmap, &operand);
+}
+
+bool
+op_presize(const Op *op)
+{
+	Bitmap *bitmap = bitmap_if_writable(op->f[F_BITMAP]);
+
+	if (!bitmap || !target_presize)
+		return false;
+	work_earn_pass(bitmap, bitmap);
+	script("tbm_presize(b[%d], %" PRIu64 ".0);", bitmap->slot, op->f[F_ESTIMATE]);
+	call_begin(CALL_PRESIZE, bitmap, bitmap->owner, bitmap->context);
+	target_presize(bitmap->target, op->f[F_ESTIMATE]);
+	call_end();
+	bitmap_changed(bitmap, NULL);
+	return true;
 }
 
 bool
 op_add(const Op *op)
 {
-	Bitmap *bitmap = writable(op->f[F_BITMAP]);
+	Bitmap *bitmap = bitmap_if_writable(op->f[F_BITMAP]);
 	uint64_t ntids = expand_count(op), aimed = 0;
 
 	if (op->f[F_PATTERN] == PATTERN_BUCKETS)
@@ -202,14 +226,15 @@ op_add(const Op *op)
 	backend.aimed_pages += aimed;
 	bitmap->aimed |= aimed > 0;
 	expand_tids(op, GROW(tids, tid_capacity, (size_t) ntids));
-	add_tids(bitmap, (size_t) ntids, expand_call_size(op, (size_t) ntids), op->code == OP_ADD_PAGE);
+	bitmap_add(bitmap, tids, (size_t) ntids, expand_call_size(op, (size_t) ntids),
+			   op->code == OP_ADD_PAGE);
 	return true;
 }
 
 bool
 op_lossify(const Op *op)
 {
-	Bitmap *bitmap = writable(op->f[F_BITMAP]);
+	Bitmap *bitmap = bitmap_if_writable(op->f[F_BITMAP]);
 	uint64_t block = op->f[F_BLOCK], limit, wanted;
 	size_t ntids = 0;
 
@@ -231,14 +256,14 @@ op_lossify(const Op *op)
 							(uint16_t) ((op->f[F_OFFSET] - 1) % ORACLE_MAX_OFFSET + 1), false};
 		block += op->f[F_STRIDE];
 	}
-	add_tids(bitmap, ntids, ntids, false);
+	bitmap_add(bitmap, tids, ntids, ntids, false);
 	return true;
 }
 
 bool
 op_bad_offset(const Op *op)
 {
-	Bitmap *bitmap = writable(op->f[F_BITMAP]);
+	Bitmap *bitmap = bitmap_if_writable(op->f[F_BITMAP]);
 	size_t good = (size_t) op->f[F_AFTER], tuples = (size_t) op->f[F_TUPLES];
 	uint64_t bad = ORACLE_MAX_OFFSET + op->f[F_EXCESS];
 
@@ -253,7 +278,7 @@ op_bad_offset(const Op *op)
 	work_earn_items(bitmap, good + 2);
 	tids[good].offset = (uint16_t) (bad < UINT16_MAX ? bad : UINT16_MAX);
 	backend.bad_offset_sent = true;
-	send_tuples(bitmap, good + 2, good + 2);
+	send_tuples(bitmap, tids, good + 2, good + 2);
 	if (finding_start(KIND_MISSING_ERROR, "an ERROR, as offsets end at %d", ORACLE_MAX_OFFSET))
 	{
 		finding.block = tids[good].block;
@@ -265,12 +290,13 @@ op_bad_offset(const Op *op)
 static bool
 combine(const Op *op, bool unite)
 {
-	Bitmap *a = writable(op->f[F_BITMAP]), *b = readable(op->f[F_OTHER]);
+	Bitmap *a = bitmap_if_writable(op->f[F_BITMAP]), *b = readable(op->f[F_OTHER]);
 
 	if (!a || !b || (a == b && !(unite && in_mode(MODE_SELF_UNION))) ||
 		!afford((a->model.peak_pages + b->model.peak_pages) / 2))
 		return false;
 	a->aimed |= b->aimed;
+	reference_combine(a, b, unite);
 	work_earn_pass(a, a);
 	if (unite)
 		model_before(a, &b->model);
@@ -282,7 +308,7 @@ combine(const Op *op, bool unite)
 	call_begin(unite ? CALL_UNION : CALL_INTERSECT, a, a->owner, a->context);
 	(unite ? target_union : target_intersect)(a->target, b->target);
 	call_end();
-	changed(a, unite ? &b->model : NULL);
+	bitmap_changed(a, unite ? &b->model : NULL);
 	return true;
 }
 
@@ -312,7 +338,7 @@ digest_of_batch(const Op *op, int slot, bool singly)
 	op_create(&create);
 	bitmap = backend.bitmaps[slot];
 	expand_tids(op, GROW(tids, tid_capacity, ntids));
-	add_tids(bitmap, ntids, singly && ntids > 0 ? 1 : expand_call_size(op, ntids), false);
+	bitmap_add(bitmap, tids, ntids, singly && ntids > 0 ? 1 : expand_call_size(op, ntids), false);
 	return bitmap->model.lossy_ranges == 0 && op_iterate(&iterate) ? bitmap->digest : 0;
 }
 

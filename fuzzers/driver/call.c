@@ -45,6 +45,8 @@ call_begin(Call call, Bitmap *bitmap, Owner *owner, int context)
 	ledger.owner = owner;
 	/* The part of the bound that depends on table sizes is only worked out if this is reached. */
 	shim.alarm = deadline(bitmap ? bitmap->work_earned : 0);
+	if (backend.metered)
+		meter_start();
 }
 
 void
@@ -52,6 +54,8 @@ call_unwound(void)
 {
 	Calling *calling = &backend.calling;
 
+	if (backend.metered && driver_options.progress->call != CALL_NONE)
+		meter_stop(calling->call);
 	if (calling->bitmap)
 		calling->bitmap->work += shim.work - calling->work_before;
 	calling->work_before = shim.work;

@@ -16,6 +16,7 @@ typedef struct DriverOptions
 	bool stacks;       /* keep the call stack of each allocation */
 	bool feedback;     /* fill in driver_feedback */
 	bool bare;         /* only make the calls, to measure what checking costs */
+	bool measuring;    /* for `compare`: a far larger budget, and no probe */
 	FILE *trace;       /* gets "trace ..." lines */
 	FILE *script;      /* gets "c ..." lines: the same calls as C statements */
 	Progress *progress;
@@ -41,11 +42,13 @@ typedef struct Finding
 	void *stack[STACK_DEPTH];
 } Finding;
 
-/* How near a run came to each bound; 1 is the bound. */
+/* The doubles say how near a run came to each bound; 1 is the bound. */
 typedef struct DriverStats
 {
 	uint64_t failure_points;
 	double work, bytes, exact_pages;
+	uint64_t pages_read, lossy_pages, recheck_pages; /* summed over all complete readings */
+	uint64_t store_bytes, store_tids;                /* of the largest TidStore */
 } DriverStats;
 
 extern DriverStats driver_stats;
@@ -55,6 +58,12 @@ void driver_read_environment(void);
 
 /* NULL if nothing was found.  The finding is good until the next run. */
 const Finding *driver_run(const Program *program);
+
+/*
+ * Runs the program again, unjudged, in the backend that driver_run() or this function left, and
+ * writes what its calls cost as "figure name value" lines.
+ */
+const Finding *driver_measure(const Program *program, FILE *out);
 
 /* Writes "name value" lines. */
 void finding_print(const Finding *what, FILE *out);

@@ -19,6 +19,8 @@ const Name kind_names[KIND_COUNT] = {
 	[KIND_EXTRACT] = {"extract", "extraction into a short buffer went wrong"},
 	[KIND_API] = {"api", "a promise to callers was broken"},
 	[KIND_BATCH_DIFFERS] = {"batch-differs", "a batch differs from the same TIDs added singly"},
+	[KIND_PARTITION] = {"partition", "a partitioned scan shares out its pages wrongly"},
+	[KIND_TIDSTORE] = {"tidstore", "TidStore does not hold the TIDs that it was given"},
 	[KIND_LEAK] = {"leak", "memory stays in a context after its bitmaps are freed"},
 	[KIND_DSA_LEAK] = {"dsa-leak", "memory stays in a DSA after its bitmaps and scans are freed"},
 	[KIND_CACHE_BOUND] = {"cache-bound", "more than work_mem is kept between queries"},
@@ -70,6 +72,11 @@ const char *const call_names[CALL_COUNT] = {
 	[CALL_RELEASE] = "tbm_free_shared_area",
 	[CALL_FREE] = "tbm_free",
 	[CALL_RESET] = "MemoryContextReset",
+	[CALL_PRESIZE] = "tbm_presize",
+	[CALL_PUBLISH] = "tbm_publish",
+	[CALL_TEAM] = "tbm_partition_id",
+	[CALL_ADD_PARTITION] = "tbm_add_partition",
+	[CALL_TIDSTORE] = "TidStore",
 };
 
 int

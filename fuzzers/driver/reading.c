@@ -33,6 +33,7 @@ static void
 iterator_begin(Iterator *iterator, const Op *op, Bitmap *bitmap, Scan *scan, bool leader)
 {
 	TargetBitmap *target = !scan || leader ? bitmap->target : NULL;
+	ShimArea *area = backend.contexts[bitmap->context].area;
 
 	iterator->bitmap = bitmap;
 	iterator->scan = scan;
@@ -40,7 +41,7 @@ iterator_begin(Iterator *iterator, const Op *op, Bitmap *bitmap, Scan *scan, boo
 	iterator->owner = owner_new(bitmap->owner);
 	iterator->target.shared = scan != NULL;
 	iterator->target.direct = op->f[F_DIRECT];
-	iterator->reader = (Reader){0};
+	iterator->reader = (Reader){.unordered = bitmap->published != 0};
 	iterator->finished = false;
 	iterator->short_buffer = op->f[F_SHORT];
 	iterator->depth = (unsigned) op->f[F_QUEUE];
@@ -56,15 +57,21 @@ iterator_begin(Iterator *iterator, const Op *op, Bitmap *bitmap, Scan *scan, boo
 	{
 		work_earn_reading(bitmap);
 		verdict_begin(&iterator->own_pass, &bitmap->model, finding_on_breach);
-		script("begin(&it[%d], b[%d], %d, %u);", slot_of(iterator), bitmap->slot,
-			   iterator->target.direct, iterator->depth);
+		if (bitmap->published)
+			script("begin_unordered(&it[%d], area[%d], %u);", slot_of(iterator), bitmap->context,
+				   iterator->depth);
+		else
+			script("begin(&it[%d], b[%d], %d, %u);", slot_of(iterator), bitmap->slot,
+				   iterator->target.direct, iterator->depth);
 	}
 	call_begin(CALL_BEGIN, bitmap, iterator->owner, bitmap->context);
-	target_begin(&iterator->target, target, scan ? backend.contexts[bitmap->context].area : NULL,
-				 scan ? scan->state : 0);
+	if (bitmap->published)
+		target_begin_unordered(&iterator->target, area, bitmap->published);
+	else
+		target_begin(&iterator->target, target, scan ? area : NULL, scan ? scan->state : 0);
 	call_end();
 	iterator->live = true;
-	if (!scan)
+	if (!scan && !bitmap->published)
 		bitmap->reading = READ_PRIVATELY;
 	backend.changes++;
 	check_bytes(bitmap, 0);
@@ -101,7 +108,7 @@ iterator_end(Iterator *iterator)
 	}
 	script("end(&it[%d]);", slot_of(iterator));
 	call_begin(CALL_END, bitmap, iterator->owner, iterator->context);
-	target_end(&iterator->target);
+	(iterator->reader.unordered ? target_end_unordered : target_end)(&iterator->target);
 	call_end();
 	iterator_drop(iterator, FATE_FREED);
 }
@@ -175,6 +182,8 @@ drain(Iterator *first, size_t count, const Op *op)
 	uint64_t span = 32;
 
 	script("drain(&it[%d], %zu);", slot_of(first), count);
+	for (; backend.metered && count > 0; count--)
+		iterator_skim(first++);
 	for (size_t i = 0; i < count; i++)
 		open[i] = &first[i];
 	while (count > 0)
@@ -230,6 +239,7 @@ op_iterate(const Op *op)
 		return false;
 	scan = shared ? prepare_kept_scan(bitmap) : NULL;
 	bitmap->digest = 1;
+	bitmap->tid_sum = 0;
 	for (size_t i = 0; i < count; i++)
 		iterator_begin(&first[i], op, bitmap, scan, i == 0);
 	drain(first, count, op);
@@ -237,6 +247,16 @@ op_iterate(const Op *op)
 		iterator_end(&first[i]);
 	bitmap->checked_at = backend.changes;
 	return true;
+}
+
+void
+read_published(Bitmap *bitmap, const Op *op)
+{
+	Iterator *iterator = &iterators[MAX_ITERATORS];
+
+	iterator_begin(iterator, op, bitmap, NULL, false);
+	drain(iterator, 1, op);
+	iterator_end(iterator);
 }
 
 bool

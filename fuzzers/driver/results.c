@@ -19,7 +19,7 @@ pass_of(Iterator *iterator)
 static bool
 is_judged(const Iterator *iterator)
 {
-	return !driver_options.bare && !(iterator->scan && iterator->scan->spoiled);
+	return !driver_options.bare && !backend.metered && !(iterator->scan && iterator->scan->spoiled);
 }
 
 static int
@@ -82,16 +82,19 @@ judge_oldest(Iterator *iterator)
 	if (!is_judged(iterator))
 		return;
 	backend.judging = iterator;
+	if (iterator->bitmap->team)
+		partition_check_page(iterator, page.block);
 	verdict_page(pass_of(iterator), &iterator->reader, &page);
 	if (page.noffsets < 0 || page.noffsets > ORACLE_MAX_OFFSET)
 		return;
 	if (iterator->short_buffer && !page.lossy)
 		check_short_buffer(iterator, result, &page);
 
-	digest = (uint64_t) page.block << 2 | (uint64_t) page.lossy << 1 | page.recheck;
+	digest = (uint64_t) page.block << 1 | page.lossy;
 	for (int i = 0; i < page.noffsets; i++)
 		digest = digest * 8191 + offsets[i];
-	iterator->bitmap->digest = mix64(iterator->bitmap->digest + digest) | 1;
+	iterator->bitmap->digest = mix64(iterator->bitmap->digest + 2 * digest + page.recheck) | 1;
+	iterator->bitmap->tid_sum += mix64(digest);
 }
 
 void
@@ -120,10 +123,36 @@ reach_end(Iterator *iterator)
 	trace("b%d read: %zu exact pages, %zu of them with recheck, and %zu lossy; digest %016" PRIx64,
 		  iterator->bitmap->slot, pass->exact_pages, pass->recheck_pages, pass->lossy_pages,
 		  iterator->bitmap->digest);
+	driver_stats.pages_read += pass->exact_pages + pass->lossy_pages;
+	driver_stats.lossy_pages += pass->lossy_pages;
+	driver_stats.recheck_pages += pass->recheck_pages;
+	reference_check(iterator->bitmap);
 	check_exact_pages(iterator->bitmap, pass);
 	work_note(iterator->bitmap);
 	feedback_note(SIGNAL_READING, (scan != NULL) * 2 + (pass->recheck_pages > 0),
 				  log2_of(pass->exact_pages * 2) / 2 * 32 + log2_of(pass->lossy_pages * 2) / 2);
+}
+
+static bool
+next_page(Iterator *iterator, TargetResult *result, bool stale)
+{
+	return (iterator->reader.unordered ? target_next_unordered : target_next)(&iterator->target,
+																			  result, stale);
+}
+
+/* Reads to the end as a caller would, with nothing of ours between the calls. */
+void
+iterator_skim(Iterator *iterator)
+{
+	uint16_t offsets[ORACLE_MAX_OFFSET];
+
+	iterator_flush(iterator);
+	call_begin(CALL_ITERATE, iterator->bitmap, iterator->owner, iterator->bitmap->context);
+	while (next_page(iterator, iterator->queue, false))
+		if (!iterator->queue->lossy)
+			target_extract(iterator->queue, offsets, ORACLE_MAX_OFFSET);
+	call_end();
+	iterator->finished = true;
 }
 
 /* Returns false at the end. */
@@ -141,7 +170,7 @@ iterator_step(Iterator *iterator)
 	if (rival && !rival->finished)
 		call_preempt(rival, backend.next_preemption);
 	/* A field that the target forgets to set keeps its old value, whichever that is. */
-	more = target_next(&iterator->target, result, (iterator->taken + backend.changes) & 1);
+	more = next_page(iterator, result, (iterator->taken + backend.changes) & 1);
 	demand_defined(&more, sizeof more);
 	if (more)
 		demand_defined(result, offsetof(TargetResult, recheck) + sizeof result->recheck);

@@ -19,6 +19,7 @@ static const Handler handlers[OP_COUNT] = {
 	[OP_FREE] = op_free,       [OP_CONTEXT] = op_context,   [OP_SWITCH] = op_switch,
 	[OP_RESET] = op_reset,     [OP_ERROR] = op_error,       [OP_BAD_OFFSET] = op_bad_offset,
 	[OP_FAIL] = op_fail,       [OP_CANCEL] = op_fail,       [OP_BATCH_CHECK] = op_batch_check,
+	[OP_PRESIZE] = op_presize, [OP_PUBLISH] = op_publish,   [OP_PARTITION] = op_partition,
 };
 
 typedef struct Step
@@ -136,7 +137,6 @@ run_epilogue(void)
 static void
 run_body(const Program *program)
 {
-	backend_start();
 	for (size_t i = 0; i < program->nops; i++)
 	{
 		driver_options.progress->op = (int32_t) i;
@@ -145,8 +145,8 @@ run_body(const Program *program)
 	run_epilogue();
 }
 
-static void
-run_whole(const Program *program)
+void
+run_query(const Program *program)
 {
 	run_body(program);
 	/* Before the last reset, which would hide an entry that tbm_free() failed to give back. */
@@ -164,6 +164,13 @@ run_whole(const Program *program)
 }
 
 static void
+run_whole(const Program *program)
+{
+	backend_start();
+	run_query(program);
+}
+
+static void
 calibrate(const Program *unused)
 {
 	(void) unused;
@@ -178,7 +185,6 @@ calibrate(const Program *unused)
 const Finding *
 driver_run(const Program *program)
 {
-
 	const Finding *result;
 
 	driver_options.progress->programs++;
@@ -188,10 +194,8 @@ driver_run(const Program *program)
 		return result;
 
 	result = finding_catch(calibrate, NULL);
-
 	if (result)
 		return result;
-
 	driver_clear_coverage();
 	return finding_catch(run_whole, program);
 }
@@ -214,4 +218,7 @@ driver_read_environment(void)
 	read_names("TBMFUZZ_SKIP", kind_names, SKIPPABLE_KINDS, &driver_options.skipped);
 	read_names("TBMFUZZ_MODE", mode_names, MODE_COUNT, &driver_options.modes);
 	driver_options.progress = progress_map();
+	driver_options.progress->hints.optional_ops =
+		(target_presize ? 1U << OP_PRESIZE : 0) |
+		(target_publish ? 1U << OP_PUBLISH | 1U << OP_PARTITION : 0);
 }

@@ -7,6 +7,7 @@ bitmap_drop(Bitmap *bitmap, Fate fate)
 	for (Iterator *iterator = iterators; iterator < iterators + ITERATOR_SLOTS; iterator++)
 		if (iterator->live && iterator->bitmap == bitmap && !iterator->scan)
 			iterator_drop(iterator, FATE_ABANDONED);
+	reference_drop(bitmap);
 	bitmap->owner->fate = fate;
 	bitmap->owner->may_stay_in_dsa = bitmap->reading != READ_SHARED && !in_mode(MODE_STRICT_DSA);
 	bitmap->target = NULL;

@@ -32,7 +32,9 @@ serve(void)
 		driver_options.stacks = request.flags & REQUEST_STACKS;
 		driver_options.counted_work = request.flags & REQUEST_COUNTED_WORK;
 		driver_options.bare = request.flags & REQUEST_BARE;
-		result = driver_run(&program);
+		driver_options.measuring = request.flags & (REQUEST_MEASURING | REQUEST_MEASURE);
+		result = request.flags & REQUEST_MEASURE ? driver_measure(&program, stdout)
+												 : driver_run(&program);
 		if (result)
 			finding_print(result, stdout);
 		printf("done %llu %f %f %f\n", (unsigned long long) driver_stats.failure_points,

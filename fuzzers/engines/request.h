@@ -10,7 +10,9 @@ enum
 	REQUEST_SCRIPT = 2,
 	REQUEST_STACKS = 4,
 	REQUEST_COUNTED_WORK = 8,
-	REQUEST_BARE = 16
+	REQUEST_BARE = 16,
+	REQUEST_MEASURING = 32, /* the judged run that comes before those that are measured */
+	REQUEST_MEASURE = 64
 };
 
 typedef struct Request

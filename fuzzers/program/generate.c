@@ -39,6 +39,9 @@ suitable_bitmaps(const Writer *writer, Opcode code)
 			return ~sketch->live & first_slots(writer->style->bitmaps);
 		case OP_PREPARE:
 			return sketch->live & sketch->shared;
+		case OP_PUBLISH:
+			return sketch->writable & sketch->shared;
+		case OP_PARTITION:
 		case OP_IS_EMPTY:
 		case OP_ITERATE:
 		case OP_BEGIN:
@@ -71,7 +74,8 @@ draw_field(const Writer *writer, const Op *op, Field field)
 			return pick(writer, suitable_bitmaps(writer, op->code));
 		case F_OTHER:
 			/* The same bitmap is skipped unless a mode allows it, so it is rare. */
-			return pick(writer, sketch->live & ~(random_one_in(writer->style->random, 12)
+			return pick(writer, sketch->live & ~(random_one_in(writer->style->random,
+															   op->code == OP_PARTITION ? 3 : 12)
 													 ? 0
 													 : 1U << op->f[F_BITMAP]));
 		case F_CONTEXT:
@@ -146,6 +150,21 @@ draw_opcode(const Style *style)
 	return (Opcode) code;
 }
 
+/* Puts an estimate before the batch that was just written: the right one, or any. */
+static void
+estimate_last(Writer *writer)
+{
+	const Op *batch = &writer->program->ops[writer->at - 1];
+	Op presize = op_make(OP_PRESIZE);
+
+	op_set(&presize, F_BITMAP, batch->f[F_BITMAP]);
+	op_set(&presize, F_ESTIMATE,
+		   random_one_in(writer->style->random, 2)
+			   ? batch->f[F_PAGES]
+			   : style_value(writer->style, &presize, F_ESTIMATE));
+	writer->at += program_insert(writer->program, writer->at - 1, &presize);
+}
+
 /* Most bitmaps are filled at once; one that stays empty tests little. */
 static void
 fill(Writer *writer, uint64_t bitmap)
@@ -160,6 +179,8 @@ fill(Writer *writer, uint64_t bitmap)
 	if ((writer->style->scale >= SCALE_LARGE && !random_one_in(random, 4)) ||
 		writer->style->weights[code] == 0 || !write_op(writer, code, bitmap))
 		write_op(writer, OP_BATCH, bitmap);
+	if (writer->style->weights[OP_PRESIZE] > 0 && writer->at > 0 && random_one_in(random, 2))
+		estimate_last(writer);
 	if (writer->style->aimed && random_one_in(random, 2))
 	{
 		/* Just enough keys in one bucket for a long run. */

@@ -183,6 +183,8 @@ mutate_bytes(Strategy strategy, uint64_t seed, const uint8_t *data, size_t size,
 	static Program program, second;
 	Random random = {mix64(seed)};
 
+	if (hints)
+		style_allow(hints->optional_ops);
 	if (strategy == STRATEGY_GENERATE || !follow_hint(&program))
 	{
 		bytes_decode(&program, data, strategy == STRATEGY_GENERATE ? 0 : size);

@@ -8,6 +8,7 @@ static const char *const rechecks[] = {"no", "yes", "mixed"};
 static const char *const patterns[] = {"run", "scatter", "edges", "buckets"};
 static const char *const orders[] = {"ascending", "descending", "shuffled", "runs", "interleaved"};
 static const char *const firsts[] = {"bitmap", "area", "detach"};
+static const char *const combines[] = {"and", "or"};
 
 /* clang-format off */
 #define HANDLE(name, prefix, count) {name, 1, 0, (count) - 1, 0, NULL, prefix}
@@ -50,6 +51,13 @@ const FieldInfo field_table[F_COUNT] = {
 	[F_DELETE]       = CHOICE("delete", no_yes),
 	[F_NTH]          = NUMBER("nth", 2, 1, 65535, 1),
 	[F_LONG_LIVED]   = CHOICE("long-lived", no_yes),
+	[F_ESTIMATE]     = NUMBER("estimate", 5, 0, (1ULL << 40) - 1, 0),
+	[F_TEAM]         = NUMBER("team", 1, 1, MAX_TEAM, 1),
+	[F_COMBINE]      = CHOICE("combine", combines),
+	[F_LATE]         = NUMBER("late", 1, 0, MAX_LATE, 0),
+	[F_LEADERLESS]   = CHOICE("leaderless", no_yes),
+	[F_SERIAL]       = CHOICE("serial", no_yes),
+	[F_SKEW]         = CHOICE("skew", no_yes),
 };
 
 #define BLOCK_FIELDS F_BLOCK, F_PAGES, F_PATTERN, F_STRIDE
@@ -82,6 +90,10 @@ const OpInfo op_table[OP_COUNT] = {
 	[OP_FAIL]        = {"fail", {F_NTH, F_LONG_LIVED}},
 	[OP_CANCEL]      = {"cancel", {F_NTH}},
 	[OP_BATCH_CHECK] = {"batch-check", {BATCH_FIELDS}},
+	[OP_PRESIZE]     = {"presize", {F_BITMAP, F_ESTIMATE}},
+	[OP_PUBLISH]     = {"publish", {F_BITMAP, F_QUEUE, F_SHORT, F_FIRST}},
+	[OP_PARTITION]   = {"partition", {F_BITMAP, F_OTHER, F_COMBINE, F_TEAM, F_LIMIT, F_LATE,
+									  F_LEADERLESS, F_SERIAL, F_SKEW, F_SEED}},
 };
 /* clang-format on */
 

@@ -21,6 +21,8 @@
 #define MAX_ITERATORS 16
 #define MAX_SCANS 8
 #define MAX_PARTICIPANTS 8
+#define MAX_TEAM 32
+#define MAX_LATE 8
 #define MAX_QUEUE 16
 #define MAX_AIMED_PAGES 1024
 #define LAST_BLOCK 0xFFFFFFFEU
@@ -55,10 +57,16 @@ typedef enum Opcode
 	OP_FAIL,
 	OP_CANCEL,
 	OP_BATCH_CHECK,
+	OP_PRESIZE,
+	OP_PUBLISH,
+	OP_PARTITION,
 	OP_COUNT
 } Opcode;
 
 #define OPCODE_SPACE 32
+
+/* These need functions that only a patch brings.  A bit per Opcode. */
+#define OPTIONAL_OPS (1U << OP_PRESIZE | 1U << OP_PUBLISH | 1U << OP_PARTITION)
 
 typedef enum Field
 {
@@ -98,6 +106,13 @@ typedef enum Field
 	F_DELETE,
 	F_NTH,
 	F_LONG_LIVED,
+	F_ESTIMATE,
+	F_TEAM,
+	F_COMBINE,
+	F_LATE,
+	F_LEADERLESS,
+	F_SERIAL,
+	F_SKEW,
 	F_COUNT
 } Field;
 
@@ -127,6 +142,11 @@ enum
 	FIRST_BITMAP,
 	FIRST_AREA,
 	FIRST_DETACH
+};
+enum
+{
+	COMBINE_AND,
+	COMBINE_OR
 };
 
 typedef struct FieldInfo

@@ -6,9 +6,10 @@
 
 #define MAX_HINTS 8
 
-/* Allocations, counted from 1, that were made in a situation where none has been failed yet. */
 typedef struct Hints
 {
+	uint32_t optional_ops; /* those of OPTIONAL_OPS that the target can run */
+	/* Allocations, counted from 1, that were made in a situation where none has been failed yet. */
 	uint32_t count;
 	uint32_t allocations[MAX_HINTS];
 } Hints;

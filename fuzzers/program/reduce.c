@@ -195,7 +195,8 @@ simplify_field(Reduction *reduction, size_t at, Field field)
 	if (field == F_BLOCK && value >= 1024)
 		try_value_everywhere(reduction, field, value, value % 1024);
 	if (field == F_PAGES || field == F_TUPLES || field == F_STEPS || field == F_PARTICIPANTS ||
-		field == F_COPIES || field == F_AFTER)
+		field == F_COPIES || field == F_AFTER || field == F_TEAM || field == F_LATE ||
+		field == F_ESTIMATE)
 		bisect(reduction, at, field);
 }
 

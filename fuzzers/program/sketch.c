@@ -69,6 +69,19 @@ sketch_apply(Sketch *sketch, const Op *op)
 		case OP_BATCH_CHECK:
 			sketch->cost += 4 * expand_count(op);
 			break;
+		case OP_PARTITION:
+			sketch->cost +=
+				(sketch->pages[slot] + sketch->pages[op->f[F_OTHER]]) * (6 + op->f[F_TEAM] / 8) +
+				32 * op->f[F_TEAM];
+			break;
+		case OP_PRESIZE:
+			sketch->cost +=
+				(op->f[F_ESTIMATE] < entries ? op->f[F_ESTIMATE] : entries) % (1 << 20) / 16;
+			break;
+		case OP_PUBLISH:
+			if (sketch->writable & sketch->shared & BIT(slot))
+				drop_bitmap(sketch, slot, false);
+			break;
 		case OP_LOSSIFY:
 			if (entries < 70000)
 				grow(sketch, slot, entries, entries);

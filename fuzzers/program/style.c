@@ -6,6 +6,14 @@
 #define CHUNK ORACLE_CHUNK_PAGES
 #define KB 1024ULL
 
+static uint32_t lacking_ops = OPTIONAL_OPS;
+
+void
+style_allow(uint32_t optional_ops)
+{
+	lacking_ops = OPTIONAL_OPS & ~optional_ops;
+}
+
 /* Sign changes, carries between the halves of a block number, and the end of the range. */
 static uint64_t
 draw_block(Random *random)
@@ -117,12 +125,13 @@ static void
 draw_weights(Style *style)
 {
 	static const unsigned usual[OP_COUNT] = {
-		[OP_CREATE] = 14,    [OP_ADD] = 8,        [OP_BATCH] = 10,  [OP_ADD_PAGE] = 8,
-		[OP_UNION] = 12,     [OP_INTERSECT] = 12, [OP_LOSSIFY] = 4, [OP_IS_EMPTY] = 3,
-		[OP_ITERATE] = 5,    [OP_BEGIN] = 4,      [OP_PREPARE] = 8, [OP_ATTACH] = 10,
-		[OP_STEP] = 8,       [OP_END] = 4,        [OP_RELEASE] = 4, [OP_FREE] = 10,
-		[OP_CONTEXT] = 2,    [OP_SWITCH] = 6,     [OP_RESET] = 6,   [OP_ERROR] = 4,
-		[OP_BAD_OFFSET] = 2, [OP_FAIL] = 5,       [OP_CANCEL] = 1,  [OP_BATCH_CHECK] = 2,
+		[OP_CREATE] = 14,    [OP_ADD] = 8,        [OP_BATCH] = 10,    [OP_ADD_PAGE] = 8,
+		[OP_UNION] = 12,     [OP_INTERSECT] = 12, [OP_LOSSIFY] = 4,   [OP_IS_EMPTY] = 3,
+		[OP_ITERATE] = 5,    [OP_BEGIN] = 4,      [OP_PREPARE] = 8,   [OP_ATTACH] = 10,
+		[OP_STEP] = 8,       [OP_END] = 4,        [OP_RELEASE] = 4,   [OP_FREE] = 10,
+		[OP_CONTEXT] = 2,    [OP_SWITCH] = 6,     [OP_RESET] = 6,     [OP_ERROR] = 4,
+		[OP_BAD_OFFSET] = 2, [OP_FAIL] = 5,       [OP_CANCEL] = 1,    [OP_BATCH_CHECK] = 2,
+		[OP_PRESIZE] = 4,    [OP_PUBLISH] = 8,    [OP_PARTITION] = 8,
 	};
 	bool lifetimes = style->scale == SCALE_LARGE && !random_one_in(style->random, 3);
 
@@ -132,6 +141,8 @@ draw_weights(Style *style)
 		bool about_lifetime =
 			always || code == OP_RESET || code == OP_ERROR || code == OP_FAIL || code == OP_SWITCH;
 
+		if (lacking_ops >> code & 1)
+			continue;
 		style->weights[code] = always || random_one_in(style->random, 2) ? usual[code] : 0;
 		/* What only large bitmaps have is memory worth keeping, so they are born and die more. */
 		if (lifetimes && about_lifetime)
@@ -316,6 +327,19 @@ style_value(const Style *style, const Op *op, Field field)
 		case F_LONG_LIVED:
 			/* Few allocations are a cache's, and only large bitmaps make them. */
 			return style->scale >= SCALE_LARGE && random_one_in(random, 2);
+		case F_ESTIMATE:
+			/* Wrong by a little, or by far.  A table of up to a million slots is dear, so it is
+			 * rare. */
+			if (random_one_in(random, 4))
+				return random_one_in(random, 8)
+						   ? random_magnitude(random, 1 << 20)
+						   : (1ULL << random_between(random, 30, 39)) + random_below(random, 3) - 1;
+			return random_magnitude(random, 4096) - 1;
+		case F_TEAM:
+			return random_magnitude(random, random_one_in(random, 4) ? MAX_TEAM + 1 : 8);
+		case F_LATE:
+			return random_one_in(random, 2) ? 0 : random_magnitude(random, MAX_LATE);
+		case F_COMBINE:
 		case F_RACE:
 		case F_DELETE:
 			return random_one_in(random, 2);

@@ -29,6 +29,10 @@ typedef struct Style
 	uint64_t blocks[2], strides[2], offset, limits[3];
 } Style;
 
+/* Which of OPTIONAL_OPS styles may use; at first none, as a target that skips them only loses time.
+ */
+void style_allow(uint32_t optional_ops);
+
 Style style_draw(Random *random);
 
 /* A style that goes with what the program has already. */

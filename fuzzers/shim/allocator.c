@@ -24,6 +24,7 @@ shim_allocate(Home *home, size_t size, int flags)
 	size_t limit = shim.max_alloc ? shim.max_alloc : MAX_ALLOC_SIZE;
 	bool counts = !shim.fail_long_lived || home->scope == SCOPE_LONG_LIVED;
 	bool asked = counts && shim.fail_in > 0 && --shim.fail_in == 0;
+	uint64_t room = shim.measuring ? SHIM_MEASURING_FACTOR : 1;
 	Chunk *chunk;
 
 	shim.failure_points++;
@@ -31,7 +32,8 @@ shim_allocate(Home *home, size_t size, int flags)
 		shim.on_allocation(home->scope, size);
 	if (size > (flags & ALLOCATE_HUGE ? SIZE_MAX / 2 : limit))
 		shim_error(CAUSE_ALLOC_LIMIT, size, "invalid memory alloc request size %zu", size);
-	if (asked || size > SHIM_MAX_REQUEST || ledger.total_bytes + size > SHIM_MAX_TOTAL)
+	if (asked || size > SHIM_MAX_REQUEST * room ||
+		ledger.total_bytes + size > SHIM_MAX_TOTAL * room)
 	{
 		if (!(flags & ALLOCATE_NO_OOM))
 			shim_error(asked ? CAUSE_ASKED : CAUSE_CEILING, size,

@@ -15,6 +15,7 @@ shim_new_backend(void)
 				  .on_alarm = shim.on_alarm,
 				  .on_allocation = shim.on_allocation,
 				  .max_alloc = shim.max_alloc,
+				  .measuring = shim.measuring,
 				  .alarm = UINT64_MAX};
 	ledger_clear();
 	shim_restore_statics();
@@ -63,5 +64,6 @@ void *
 tbmfuzz_memset(void *to, int value, size_t size)
 {
 	shim.work += size / BYTES_PER_TICK;
+	ledger.zeroed_bytes += value == 0 ? size : 0;
 	return memset(to, value, size);
 }

@@ -9,6 +9,7 @@
 #include "shim/tools.h"
 
 #define BUCKET_BITS 16
+#define RECORDS_PER_BLOCK 256
 
 Ledger ledger;
 static Chunk *buckets[1 << BUCKET_BITS];
@@ -39,6 +40,23 @@ obtain(size_t size)
 	return address ? address : out_of_memory();
 }
 
+/* In blocks, so that a record does not land above the target's memory and keep malloc() from
+ * returning it. */
+static Chunk *
+take_record(void)
+{
+	Chunk *record = spare_records;
+
+	if (!record)
+	{
+		record = obtain(RECORDS_PER_BLOCK * sizeof *record);
+		for (size_t i = 0; i < RECORDS_PER_BLOCK; i++)
+			record[i].next = i + 1 < RECORDS_PER_BLOCK ? &record[i + 1] : NULL;
+	}
+	spare_records = record->next;
+	return record;
+}
+
 /* `sign` is 1, or (size_t) -1 to take the chunk off the books. */
 static void
 count(const Chunk *chunk, size_t sign)
@@ -47,8 +65,8 @@ count(const Chunk *chunk, size_t sign)
 	ledger.chunks[chunk->home->scope] += sign;
 	ledger.total_bytes += sign * chunk->size;
 	chunk->home->bytes += sign * chunk->size;
-	if (ledger.total_bytes > ledger.peak_bytes)
-		ledger.peak_bytes = ledger.total_bytes;
+	if (ledger.total_bytes - ledger.bytes[SCOPE_SHIM] > ledger.peak_bytes)
+		ledger.peak_bytes = ledger.total_bytes - ledger.bytes[SCOPE_SHIM];
 	for (Owner *owner = chunk->owner; owner; owner = owner->parent)
 	{
 		owner->bytes += sign * chunk->size;
@@ -60,9 +78,8 @@ count(const Chunk *chunk, size_t sign)
 Chunk *
 ledger_allocate(Home *home, size_t size, bool zero)
 {
-	Chunk *chunk = spare_records ? spare_records : obtain(sizeof *chunk);
+	Chunk *chunk = take_record();
 
-	spare_records = spare_records ? spare_records->next : NULL;
 	*chunk = (Chunk){.address = obtain(size),
 					 .size = size,
 					 .home = home,
@@ -71,7 +88,7 @@ ledger_allocate(Home *home, size_t size, bool zero)
 					 .older = ledger.newest};
 	if (zero)
 		memset(chunk->address, 0, size);
-	else
+	else if (!shim.measuring)
 		fill_undefined(chunk->address, 0xA5, size);
 	*slot_of(chunk->address) = chunk;
 	if (chunk->next)
@@ -108,6 +125,7 @@ void
 ledger_release(Chunk *chunk)
 {
 	count(chunk, (size_t) -1);
+	ledger.array_frees += chunk->size >= LEDGER_ARRAY_BYTES;
 	ledger.long_lived_frees += chunk->home->scope == SCOPE_LONG_LIVED;
 	*(chunk->prev ? &chunk->prev->next : &chunk->home->chunks) = chunk->next;
 	if (chunk->next)

@@ -18,6 +18,7 @@
 #define SCOPE_COUNT (SCOPE_SHIM + 1)
 
 #define STACK_DEPTH 12
+#define LEDGER_ARRAY_BYTES 4096
 
 typedef enum Fate
 {
@@ -72,8 +73,10 @@ typedef struct Ledger
 
 	Chunk *newest;
 	size_t bytes[SCOPE_COUNT], chunks[SCOPE_COUNT];
-	size_t total_bytes, peak_bytes;
+	size_t total_bytes;
+	size_t peak_bytes; /* outside SCOPE_SHIM */
 	uint64_t allocations, allocated_bytes, zeroed_bytes;
+	uint64_t array_frees; /* of chunks of at least LEDGER_ARRAY_BYTES */
 	uint64_t long_lived_allocations, long_lived_frees;
 } Ledger;
 

@@ -16,6 +16,8 @@ StaticAssertDecl(DSA_ALLOC_HUGE == ALLOCATE_HUGE && DSA_ALLOC_NO_OOM == ALLOCATE
 struct dsa_area
 {
 	Home home;
+	dsa_handle handle;
+	int attachments;
 };
 
 typedef struct Span
@@ -28,11 +30,12 @@ static Span *spans;
 static size_t nspans, span_capacity;
 static dsa_pointer next_pointer;
 static Home area_structs;
+static dsa_handle last_handle;
 
 void
 shim_start_areas(void)
 {
-	nspans = 0;
+	nspans = last_handle = 0;
 	next_pointer = FIRST_POINTER;
 	area_structs = (Home){.scope = SCOPE_SHIM};
 }
@@ -42,7 +45,7 @@ shim_area_create(int scope)
 {
 	dsa_area *area = (dsa_area *) ledger_allocate(&area_structs, sizeof(dsa_area), true)->address;
 
-	area->home = (Home){.scope = scope, .name = "the DSA"};
+	*area = (dsa_area){{.scope = scope, .name = "the DSA"}, ++last_handle, 1};
 	return area;
 }
 
@@ -143,11 +146,35 @@ dsa_get_total_size(dsa_area *area)
 }
 #endif
 
+dsa_handle
+dsa_get_handle(dsa_area *area)
+{
+	home_of(area, "dsa_get_handle");
+	return area->handle;
+}
+
+dsa_area *
+dsa_attach(dsa_handle handle)
+{
+	for (const Chunk *chunk = area_structs.chunks; chunk; chunk = chunk->next)
+	{
+		dsa_area *area = (dsa_area *) chunk->address;
+
+		if (area->handle == handle)
+		{
+			area->attachments++;
+			return area;
+		}
+	}
+	shim_fault(FAULT_DSA, "dsa_attach", "dsa_attach() to an area that is gone");
+}
+
 void
 dsa_detach(dsa_area *area)
 {
 	home_of(area, "dsa_detach");
-	shim_area_detach(area);
+	if (--area->attachments == 0)
+		shim_area_detach(area);
 }
 
 /* For exported programs, which make their own. */

@@ -10,6 +10,7 @@
 /* Above these the shim is out of memory, as a machine may be. */
 #define SHIM_MAX_REQUEST ((size_t) 64 << 20)
 #define SHIM_MAX_TOTAL ((size_t) 384 << 20)
+#define SHIM_MEASURING_FACTOR 16
 
 /* Copying or zeroing this many bytes counts as much work as one basic block. */
 #define BYTES_PER_TICK 32
@@ -49,6 +50,7 @@ typedef struct Shim
 	void (*on_alarm)(void);
 	void (*on_allocation)(int scope, size_t size); /* may be NULL */
 	size_t max_alloc;                              /* 0 means PostgreSQL's 1 GB */
+	bool measuring; /* raises the ceilings, and leaves fresh memory untouched as malloc() does */
 
 	uint64_t work;  /* basic blocks that the target has run */
 	uint64_t alarm; /* on_alarm() is called when `work` reaches this */

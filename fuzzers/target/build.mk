@@ -35,12 +35,18 @@ cc.msan = $(CLANG) -O1 $(MSAN) $(ASSERT)
 cc.plain = $(GCC) -O0 $(ASSERT)
 cc.32-bit = $(CLANG) -m32 -O1 $(ASAN) $(ASSERT)
 cc.coverage = $(CLANG) -O0 $(ASSERT)
-FLAVOURS = asan asan-O0 no-assert msan plain 32-bit coverage
+cc.measure = $(GCC) -O2
+FLAVOURS = asan asan-O0 no-assert msan plain 32-bit coverage measure
 
 # Only the code under test guides the engines and counts as covered.
 feedback.asan = -fsanitize-coverage=inline-8bit-counters,pc-table
 feedback.coverage = -fprofile-instr-generate -fcoverage-mapping
 link.coverage = -fprofile-instr-generate
+
+# What is timed runs as in a production build, with no counting.
+ticks = $(if $(filter measure,$1),,$(TICKS))
+engines.measure = measure
+link.measure = -Wl,--wrap=realloc,--wrap=free -ldl
 
 # The harness is the same in most flavours, and runs at full speed.
 cc.harness = $(CLANG) -O2
@@ -58,6 +64,7 @@ overridable = $(if $(has_asan),-mllvm -asan-use-private-alias=1)
 # The driver counts the target's work and memory through these.
 renames = --redefine-sym __sanitizer_cov_trace_pc=tbmfuzz_tick \
 	$(foreach f,malloc calloc realloc free,--redefine-sym $f=tbmfuzz_$f) \
+	$(if $(filter measure,$1),--redefine-sym memset=tbmfuzz_memset) \
 	$(if $(has_asan),$(foreach f,memcpy memmove memset,--redefine-sym __asan_$f=tbmfuzz_$f))
 
 # $(call objects,SOURCES,FLAVOUR,SUFFIX)
@@ -74,9 +81,9 @@ endef
 
 $(foreach f,$(FLAVOURS), \
 	$(foreach s,$(TARGET),$(eval $(call compile,$s,$f,.pg.o, \
-		$(call postgres,$s,$f) $(TICKS) $(feedback.$f),$(call renames,$f)))) \
+		$(call postgres,$s,$f) $(call ticks,$f) $(feedback.$f),$(call renames,$f)))) \
 	$(foreach s,$(HELPERS),$(eval $(call compile,$s,$f,.pg.o, \
-		$(call postgres,$s,$f) $(TICKS) $(SECTIONS) $(call overridable,$f),$(call renames,$f)))) \
+		$(call postgres,$s,$f) $(call ticks,$f) $(SECTIONS) $(call overridable,$f),$(call renames,$f)))) \
 	$(foreach s,$(PROBES),$(eval $(call compile,$s,$f,.o, \
 		$(call postgres,$s,$f) $(SECTIONS) $(call overridable,$f)))) \
 	$(foreach s,$(FACING),$(eval $(call compile,$s,$f,.o, \
@@ -98,8 +105,8 @@ LINK = -no-pie $(if $(LLD),-fuse-ld=lld -Xlinker --error-limit=0) \
 	$(if $(EXTENDED),-Xlinker --gc-sections -Xlinker --allow-multiple-definition) -lm -o $(tmp)
 
 define replay
-$(OUT)/$1: | $(call parts,$1,replay)
-	$(cc.$1) $(link.$1) $$| $$(LINK)
+$(OUT)/$1: | $(call parts,$1,replay $(engines.$1))
+	$(cc.$1) $$| $(link.$1) $$(LINK)
 	@$$(publish)
 endef
 $(foreach f,$(FLAVOURS),$(eval $(call replay,$f)))
