@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wmissing-prototypes -Wstrict-prototypes -Wshadow
 INCLUDES := -D_GNU_SOURCE -I. -Ifuzzers
-LIBRARIES := glib-2.0 jansson
+LIBRARIES := glib-2.0 jansson libpq
 
 # Expanded by the shell, after ci/setup.sh has had its chance to install them.
 LIBRARY_CFLAGS = $$(pkg-config --cflags $(LIBRARIES) | sed 's/-I/-isystem /g')
@@ -13,7 +13,7 @@ LIBRARY_LIBS = $$(pkg-config --libs $(LIBRARIES)) -lm
 CLI_SOURCES := $(wildcard fuzzers/cli/*.c fuzzers/program/*.c) fuzzers/driver/names.c
 CLI_OBJECTS := $(CLI_SOURCES:%.c=build/obj/%.o)
 
-.PHONY: all setup fuzz check repro regress coverage mutate exhaust catalogue bench
+.PHONY: all setup fuzz check repro regress coverage mutate exhaust catalogue bench compare
 .PHONY: install uninstall dist clean
 .DELETE_ON_ERROR:
 
@@ -33,7 +33,7 @@ build/tbmfuzz: $(CLI_OBJECTS)
 -include $(CLI_OBJECTS:.o=.d)
 
 mutate: ARGS ?= --pg 18
-fuzz check coverage mutate exhaust bench: build/tbmfuzz
+fuzz check coverage mutate exhaust bench compare: build/tbmfuzz
 	@build/tbmfuzz $@ --out build/$@ $(ARGS)
 
 catalogue: build/tbmfuzz

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that are missing for each GROUP (default: fuzz).
-# usage: ci/setup.sh [fuzz|afl|valgrind|m32|test|lint]...
+# usage: ci/setup.sh [fuzz|afl|valgrind|server|m32|test|lint]...
 set -eu
 
 missing=
@@ -43,9 +43,11 @@ group() {
 		has_sanitizer_runtime || want libclang-rt-dev
 		library glib-2.0 libglib2.0-dev
 		library jansson libjansson-dev
+		library libpq libpq-dev
 		;;
 	afl) commands afl-fuzz:afl++ afl-clang-fast:afl++ ;;
 	valgrind) commands valgrind ;;
+	server) commands rsync setpriv:util-linux ;;
 	m32)
 		# Only x86-64 has a 32-bit mode that the compilers reach with -m32.
 		if [ "$(uname -m)" = x86_64 ]; then
@@ -54,7 +56,7 @@ group() {
 		;;
 	test)
 		for part in fuzz afl valgrind m32; do group $part; done
-		commands bats jq git zip unzip xmllint:libxml2-utils
+		commands bats jq pgrep:procps git zip unzip xmllint:libxml2-utils
 		library cmocka libcmocka-dev
 		;;
 	lint)
@@ -63,7 +65,7 @@ group() {
 		library cmocka libcmocka-dev
 		;;
 	*)
-		echo "setup: no group '$1'; the groups are fuzz, afl, valgrind, m32, test and lint" >&2
+		echo "setup: no group '$1'; the groups are fuzz, afl, valgrind, server, m32, test and lint" >&2
 		exit 2
 		;;
 	esac

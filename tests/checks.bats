@@ -87,6 +87,41 @@ fires() {
 	fires crash crash-worker-bitmap
 }
 
+@test "each rule of a partitioned scan fires" {
+	fires partition partition-ids-by-arrival
+	expect 1 "as in the sibling scan"
+	fires partition partition-id-gaps
+	fires partition partition-late-joiner
+	expect 1 "as the team is closed"
+	fires partition partition-memory-split
+	expect 1 "for the partition"
+	fires partition partition-modulo-rounds-down
+	expect 1 "the page goes to participant"
+	fires lost-tid partition-drops-lossy
+	run "$TBMFUZZ" run --with partition-drops-last-word --skip lost-tid,empty-page,is-empty \
+		"$(regression_of partition-drops-last-word)"
+	expect 1 "the TIDs of a serial scan"
+}
+
+@test "TidStore is held to the oracle" {
+	fires tidstore tidstore-third-offset
+	expect 1 "TidStoreIsMember()"
+	fires tidstore tidstore-largest-node
+}
+
+@test "the other proposed changes pass, all together and with the cache" {
+	run "$TBMFUZZ" run --with cache,sort,presize,lossify,partition,tidstore "$SCENARIOS" "$ROOT/corpus/regressions"
+	expect 0 "PASS: "
+}
+
+@test "an operation that needs a new function is skipped without it" {
+	run "$TBMFUZZ" run --pg 18 --trace "$SCENARIOS/partition.tbm"
+	expect 0 "skipped"
+	run "$TBMFUZZ" run --with cache,sort,presize,lossify,partition,tidstore --trace "$SCENARIOS/partition.tbm"
+	expect 0 "b32 read: "
+	[[ $output != *skipped* ]]
+}
+
 @test "every planted bug has a reduced program of at most 10 operations" {
 	for patch in "$ROOT"/fuzzers/patches/bugs/*.patch; do
 		name=$(basename "$patch" .patch)

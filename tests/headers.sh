@@ -3,10 +3,14 @@
 # usage: tests/headers.sh MAJOR DIR
 set -eu
 
-binary=$(build/tbmfuzz binary --pg "$1")
+# The optional adapters need the prototypes of their patches.
+with=none
+[ "$1" != 18 ] || with=presize,partition,tidstore
+binary=$(build/tbmfuzz binary --pg "$1" --with $with)
 cache=${binary%/targets/*}
 new=$2.$$
 mkdir -p "$new"
+cp "$cache/source/$1/src/include/fmgr.h" "$new"
 
 # Each stage holds what its sources include, and the debug information names the stages.
 grep -ao 'stages/[0-9a-f]*/tree' "$binary" | sort -u | while read -r stage; do

@@ -1,7 +1,7 @@
 # Loaded by every bats file.
 # shellcheck disable=SC2034 # the tests use these variables
 
-ROOT=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
+ROOT=$(cd "${BATS_TEST_DIRNAME%/tests*}" && pwd)
 TBMFUZZ=${TBMFUZZ:-$ROOT/build/tbmfuzz}
 SCENARIOS=$ROOT/corpus/scenarios
 

@@ -13,10 +13,13 @@ PARSER_SOURCES := tests/parser_fuzzer.c $(patsubst %,fuzzers/program/%.c,bytes f
 PATCH_SOURCES := tests/patch_fuzzer.c fuzzers/cli/target_mail.c fuzzers/cli/target_patch.c
 PARSER_SECONDS ?= 600
 
-.PHONY: test lint format fuzz-parser test-programs
+.PHONY: test test-server lint format fuzz-parser test-programs
 
 test:
 	@ci/test.sh
+
+test-server:
+	@ci/test.sh tests/server/server.bats
 
 lint:
 	@ci/lint.sh

@@ -50,3 +50,17 @@ jobs:
         with:
           name: campaign-${{ matrix.name }}
           path: results
+
+  server:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    timeout-minutes: 120
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make
+      - uses: actions/checkout@v4
+      - run: make test-server
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: server
+          path: build/test/logs

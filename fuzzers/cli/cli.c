@@ -194,6 +194,21 @@ list_dir(const char *path)
 	return paths;
 }
 
+bool
+is_plain_path(const char *path)
+{
+	return !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./")];
+}
+
+void
+install_packages(const char *group)
+{
+	g_autofree char *script = g_build_filename(home_dir(), "ci/setup.sh", NULL);
+
+	if (!run_command((const char *[]){"sh", script, group, NULL}, NULL))
+		die("cannot go on without those packages");
+}
+
 char *
 shell_word(const char *word)
 {

@@ -40,6 +40,12 @@ void remove_tree(const char *path);
 /* The full paths in a folder, sorted, without hidden ones; empty if there is no such folder. */
 GPtrArray *list_dir(const char *path);
 
+/* Whether it can reach make, a shell or a configuration file unquoted. */
+bool is_plain_path(const char *path);
+
+/* Has ci/setup.sh install what is missing of a group, or dies. */
+void install_packages(const char *group);
+
 /* A word as a shell needs it: quoted only if it must be. */
 char *shell_word(const char *word);
 

@@ -1,12 +1,12 @@
 /* tbmfuzz bench: how long each catalogue bug takes to find from nothing, beside two baselines. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "cli/catalogue.h"
 #include "cli/findings.h"
 #include "cli/fleet.h"
 #include "cli/inputs.h"
 #include "cli/options.h"
+#include "cli/statistics.h"
 
 #define MISS_SECONDS 20
 #define USUAL_SEEDS 5
@@ -31,20 +31,6 @@ static Contender contenders[] = {
 #define FOR_EACH_CONTENDER(each)                                                                   \
 	for (Contender *each = contenders; (each) < contenders + G_N_ELEMENTS(contenders); (each)++)   \
 		if ((each)->medians)
-
-static int
-compare_doubles(const void *a, const void *b)
-{
-	return (*(const double *) a > *(const double *) b) -
-		   (*(const double *) a < *(const double *) b);
-}
-
-static double
-median(double *values, size_t count)
-{
-	qsort(values, count, sizeof *values, compare_doubles);
-	return values[count / 2];
-}
 
 /*
  * From the start of the engine's process to its crash file.  Only a crash that replays counts; in a

@@ -174,8 +174,7 @@ export_text(const Target *target, const Outcome *outcome)
 		outcome->offset, outcome->bound, code->str);
 }
 
-/* Returns whether it failed, and what it printed. */
-static bool
+bool
 exported_fails(const Target *target, const char *path, char **output)
 {
 	g_autofree char *binary = target_link_export(target, path);
@@ -185,7 +184,7 @@ exported_fails(const Target *target, const char *path, char **output)
 	bool failed;
 
 	process_stop(process, 0, RUN_SECONDS);
-	*output = process_log_tail(process, 1 << 16);
+	*output = process_log_tail(process, 1 << 20);
 	if (!strstr(*output, "calling tbm_repro()"))
 		process_die_at_start(process, "the exported program");
 	failed = !WIFEXITED(process->status) || WEXITSTATUS(process->status) != 0;
@@ -193,15 +192,23 @@ exported_fails(const Target *target, const char *path, char **output)
 	return failed;
 }
 
-int
-run_exported(const char *path)
+void
+check_is_exported(const char *path)
 {
-	g_autofree char *source = read_file(path, NULL), *output = NULL;
-	Target *target;
-	bool failed;
+	g_autofree char *source = read_file(path, NULL);
 
 	if (!strstr(source, "tbm_repro"))
 		die("%s does not define tbm_repro(), so tbmfuzz export did not write it", path);
+}
+
+int
+run_exported(const char *path)
+{
+	g_autofree char *output = NULL;
+	Target *target;
+	bool failed;
+
+	check_is_exported(path);
 	target = target_prepare(&options.target);
 	failed = exported_fails(target, path, &output);
 	printf("%s%s: %s %s on %s\n", output, failed ? "FAIL" : "PASS", path,

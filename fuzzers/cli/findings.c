@@ -112,7 +112,7 @@ is_new(Findings *findings, const Outcome *outcome)
 							finding_name(kind_names[outcome->kind].name, outcome->site));
 }
 
-static void
+void
 save_in(const char *dir, const char *name, const void *data, size_t size)
 {
 	g_autofree char *path = g_build_filename(dir, name, NULL);
@@ -132,7 +132,15 @@ save(const char *dir, const Program *input, const Program *reduced, const char *
 	save_in(dir, "report.txt", report, strlen(report));
 }
 
-static void
+char *
+finding_dir(const Findings *findings, const char *kind, const char *site)
+{
+	g_autofree char *name = finding_name(kind, site);
+
+	return findings->out ? g_build_filename(findings->out, "findings", name, NULL) : NULL;
+}
+
+void
 list_finding(Findings *findings, const char *kind, const char *dir, const char *message)
 {
 	json_t *finding = json_pack("{s:s, s:o, s:o}", "kind", kind, "dir",
@@ -148,9 +156,7 @@ report(Findings *findings, const Sanitizer *sanitizer, const Outcome *outcome, c
 	   const Program *shown, const char *path)
 {
 	const char *kind = kind_names[outcome->kind].name;
-	g_autofree char *name = finding_name(kind, outcome->site);
-	g_autofree char *dir =
-		findings->out ? g_build_filename(findings->out, "findings", name, NULL) : NULL;
+	g_autofree char *dir = finding_dir(findings, kind, outcome->site);
 	g_autofree char *stored = dir ? g_build_filename(dir, "min.tbm", NULL) : NULL;
 	g_autofree char *text =
 		report_text(findings->target, sanitizer, outcome, shown, dir ? stored : path);
@@ -183,12 +189,19 @@ findings_add(Findings *findings, const Sanitizer *sanitizer, const Program *prog
 }
 
 void
+findings_add_as_is(Findings *findings, const Sanitizer *sanitizer, const Outcome *outcome,
+				   const Program *program, const char *path)
+{
+	if (is_new(findings, outcome))
+		report(findings, sanitizer, outcome, program, program, path);
+}
+
+void
 findings_add_unreplayed(Findings *findings, const Program *program, const char *log)
 {
 	g_autoptr(GBytes) bytes = program_bytes(program);
 	g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA1, bytes);
-	g_autofree char *name = finding_name("not-replayed", hash);
-	g_autofree char *dir = g_build_filename(findings->out, "findings", name, NULL);
+	g_autofree char *dir = finding_dir(findings, "not-replayed", hash);
 	g_autofree char *text =
 		g_strdup_printf("not-replayed: an engine stopped on this input, but alone it "
 						"passes\n\ntarget:    %s\n\nThe end of the engine's log:\n%s",
@@ -199,6 +212,7 @@ findings_add_unreplayed(Findings *findings, const Program *program, const char *
 	list_finding(findings, "not-replayed", dir,
 				 "an engine stopped on this input, but alone it passes");
 	findings->unreplayed++;
+	findings->doubt = "a crash did not replay";
 }
 
 void
@@ -229,14 +243,14 @@ findings_verdict(const Findings *findings, const char *work)
 	if (count > 0)
 		printf("FAIL: %zu %s in %s (%s)\n", count, count == 1 ? "finding" : "findings", target,
 			   work);
-	else if (findings->unreplayed > 0 || interrupted())
+	else if (findings->doubt || interrupted())
 		printf("NO VERDICT on %s (%s): %s\n", target, work,
-			   interrupted() ? "interrupted" : "a crash did not replay");
+			   interrupted() ? "interrupted" : findings->doubt);
 	else
 		printf("PASS: nothing found in %s (%s)\n", target, work);
 	if (findings->out)
 		printf("Results are in %s\n", findings->out);
-	return count > 0                                   ? STATUS_FINDING
-		   : findings->unreplayed > 0 || interrupted() ? STATUS_TROUBLE
-													   : STATUS_CLEAN;
+	return count > 0                          ? STATUS_FINDING
+		   : findings->doubt || interrupted() ? STATUS_TROUBLE
+											  : STATUS_CLEAN;
 }

@@ -15,6 +15,7 @@ typedef struct Findings
 	GHashTable *seen;
 	double first_seconds; /* negative until there is one */
 	unsigned unreplayed;  /* crashes that did not happen again */
+	const char *doubt;    /* why the run cannot pass, or NULL */
 	void (*on_finding)(json_t *finding, const char *dir, void *argument); /* may be NULL */
 	void *argument;
 } Findings;
@@ -30,6 +31,15 @@ Findings *findings_new(const Target *target, char *out);
  */
 bool findings_add(Findings *findings, const Sanitizer *sanitizer, const Program *program,
 				  const char *path);
+
+/* The same for an outcome that no Runner can give again, so it is not reduced. */
+void findings_add_as_is(Findings *findings, const Sanitizer *sanitizer, const Outcome *outcome,
+						const Program *program, const char *path);
+
+/* For a finding that is no program: its folder (NULL without --out), its files, and its entry. */
+char *finding_dir(const Findings *findings, const char *kind, const char *site);
+void save_in(const char *dir, const char *name, const void *data, size_t size);
+void list_finding(Findings *findings, const char *kind, const char *dir, const char *message);
 
 /* Keeps an input that crashed an engine but passes alone. */
 void findings_add_unreplayed(Findings *findings, const Program *program, const char *log);

@@ -19,12 +19,14 @@ typedef struct Options
 	char *san;
 	gboolean trace;
 	gboolean sweep;
+	gboolean sql, regress, pgbench;
 	gboolean keep_going;
 	char *junit;
 	char *output;
 	int count, depth;
 	char *only;
 	char *canary;
+	char *base, *base_src;
 	char **files; /* never NULL */
 } Options;
 
@@ -32,6 +34,9 @@ extern Options options;
 
 /* To the --output file, or to standard output. */
 void write_output(const char *text);
+
+/* The target without the patches under review, or as --base and --base-src say. */
+Target *base_target(const Target *patched);
 
 /* Each returns the exit status. */
 int command_fuzz(void);
@@ -49,5 +54,7 @@ int command_exhaust(void);
 int command_catalogue(void);
 int command_bench(void);
 int command_campaign(void);
+int command_compare(void);
+int command_server(void);
 
 #endif

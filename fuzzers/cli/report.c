@@ -14,8 +14,9 @@ replay_command(const Target *target, const Sanitizer *sanitizer, const char *pat
 	g_autofree char *program = shell_word(self), *file = shell_word(absolute);
 	GString *command = g_string_new(program);
 
-	g_string_append_printf(command, " run %s", target->arguments);
-	if (sanitizer != sanitizer_named(NULL))
+	g_string_append_printf(command, " %s %s", sanitizer == &in_server ? "server" : "run",
+						   target->arguments);
+	if (sanitizer != sanitizer_named(NULL) && sanitizer != &in_server)
 		g_string_append_printf(command, " --san %s", sanitizer->name);
 	if (*options.mode)
 		g_string_append_printf(command, " --mode %s", options.mode);

@@ -25,6 +25,7 @@ static const Sanitizer sanitizers[] = {
 };
 
 const Sanitizer measuring_build = {"none", BUILD_MEASURE, false};
+const Sanitizer in_server = {"the server", BUILD_COUNT, false};
 
 struct Runner
 {
@@ -51,12 +52,9 @@ Runner *
 runner_new(const Target *target, const Sanitizer *sanitizer)
 {
 	Runner *runner = g_new0(Runner, 1);
-	g_autofree char *valgrind = g_find_program_in_path("valgrind");
-	g_autofree char *setup = g_build_filename(home_dir(), "ci", "setup.sh", NULL);
 
-	if (sanitizer->valgrind && !valgrind &&
-		!run_command((const char *[]){setup, "valgrind", NULL}, NULL))
-		die("valgrind is not installed");
+	if (sanitizer->valgrind)
+		install_packages("valgrind");
 	runner->sanitizer = sanitizer;
 	runner->binary = target_binary(target, sanitizer->build);
 	runner->settings = g_ptr_array_new_with_free_func(g_free);
@@ -294,13 +292,10 @@ take_death(Runner *runner, Outcome *outcome, bool timed_out)
 	stop(runner);
 }
 
-Outcome *
-runner_run(Runner *runner, const Program *program, unsigned flags)
+static Outcome *
+outcome_new(void)
 {
 	Outcome *outcome = g_new(Outcome, 1);
-	g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(g_free);
-	double deadline = now() + HANG_SECONDS * (runner->sanitizer->valgrind ? VALGRIND_SLOWDOWN : 1);
-	bool symbolize = flags & REQUEST_STACKS, done = false;
 
 	*outcome = (Outcome){.block = -1,
 						 .reader = -1,
@@ -308,6 +303,29 @@ runner_run(Runner *runner, const Program *program, unsigned flags)
 						 .figures = json_object(),
 						 .trace = g_string_new(NULL),
 						 .script = g_string_new(NULL)};
+	return outcome;
+}
+
+Outcome *
+outcome_parse(const char *answer)
+{
+	Outcome *outcome = outcome_new();
+	g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(g_free);
+	g_auto(GStrv) lines = g_strsplit(answer, "\n", -1);
+
+	for (char **line = lines; *line; line++)
+		take_line(outcome, *line, addresses);
+	return outcome;
+}
+
+Outcome *
+runner_run(Runner *runner, const Program *program, unsigned flags)
+{
+	Outcome *outcome = outcome_new();
+	g_autoptr(GPtrArray) addresses = g_ptr_array_new_with_free_func(g_free);
+	double deadline = now() + HANG_SECONDS * (runner->sanitizer->valgrind ? VALGRIND_SLOWDOWN : 1);
+	bool symbolize = flags & REQUEST_STACKS, done = false;
+
 	if (runner->process && runner->symbolizes != symbolize)
 		stop(runner);
 	if (!runner->process)

@@ -20,6 +20,9 @@ typedef struct Sanitizer
 /* The build that `compare` times; --san does not offer it. */
 extern const Sanitizer measuring_build;
 
+/* Names a real server in a report; no Runner takes it. */
+extern const Sanitizer in_server;
+
 /* NULL means the default.  Dies on an unknown name. */
 const Sanitizer *sanitizer_named(const char *name);
 
@@ -59,6 +62,9 @@ Outcome *runner_run(Runner *runner, const Program *program, unsigned flags);
 /* The end of what its process has written to standard error; the caller frees it. */
 char *runner_log(const Runner *runner);
 void runner_free(Runner *runner);
+
+/* From all that a driver wrote, where no Runner was listening. */
+Outcome *outcome_parse(const char *answer);
 void outcome_free(Outcome *outcome);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runner, runner_free)

@@ -87,7 +87,8 @@ check_patches_count(const Staging *staging)
 			say("%s changes nothing that tbmfuzz compiles, only %s", patch->name, files);
 	}
 	if (given > 0 && tested == 0)
-		die("nothing to test: a patch must change tidbitmap.c or a file that it includes");
+		die("nothing to test: a patch must change tidbitmap.c or a file that it includes; "
+			"tbmfuzz server tests any other");
 }
 
 static void
@@ -110,8 +111,8 @@ describe(const Staging *staging, const TargetSpec *spec)
 	for (guint i = 0; i < staging->patches->len; i++)
 	{
 		const Patch *patch = staging->patches->pdata[i];
-		bool idle =
-			patch->changes->len > 0 && !is_tested(staging, patch) && !may_be_linked(staging, patch);
+		bool idle = !spec->whole_tree && patch->changes->len > 0 && !is_tested(staging, patch) &&
+					!may_be_linked(staging, patch);
 
 		g_string_append_printf(text, " + %s%s", patch->name, idle ? " (not compiled)" : "");
 	}
@@ -202,7 +203,8 @@ target_prepare(const TargetSpec *spec)
 	source_configure(staging->source, staging->tree, staging->blcksz_kb, false);
 	source_generate(staging->source, staging->tree);
 	staging_plan(staging, spec);
-	check_patches_count(staging);
+	if (!spec->whole_tree)
+		check_patches_count(staging);
 	return new_target(staging, describe(staging, spec), arguments(staging, spec));
 }
 

@@ -15,7 +15,8 @@ typedef struct TargetSpec
 	char **patches;
 	char **stubs;
 	char *adapter;
-	int blcksz_kb; /* or 0 */
+	int blcksz_kb;   /* or 0 */
+	bool whole_tree; /* for a server, where every hunk counts */
 } TargetSpec;
 
 typedef enum Build
@@ -77,5 +78,8 @@ typedef struct SourceLine
  * files if there are any; else a --src checkout's uncommitted changes if it has any; else --with.
  */
 GArray *target_changed_lines(const Target *target);
+
+/* A patch file that takes a checkout back to its last commit; NULL if there is nothing to undo. */
+char *patch_undoing_uncommitted(const char *dir);
 
 #endif

@@ -63,15 +63,6 @@ has_program(const char *name)
 	return path != NULL;
 }
 
-static void
-install(const char *group)
-{
-	g_autofree char *script = g_build_filename(home_dir(), "ci/setup.sh", NULL);
-
-	if (!run_command((const char *[]){"sh", script, group, NULL}, NULL))
-		die("cannot build without those packages");
-}
-
 /* Sizes and alignments differ, so PostgreSQL has to be configured again. */
 static void
 prepare_32_bit(Job *job)
@@ -79,7 +70,7 @@ prepare_32_bit(Job *job)
 	const Staging *staging = job->staging;
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 
-	install("m32");
+	install_packages("m32");
 	job->tree_32 = tree_derive(staging->tree);
 	source_configure(staging->source, job->tree_32, staging->blcksz_kb, true);
 	tree_glob(job->tree_32, "config/pg_config.h", paths);
@@ -107,7 +98,7 @@ add_goal(Job *job, const Target *target, Build build)
 	if (g_file_test(path, G_FILE_TEST_EXISTS))
 		return;
 	if (build == BUILD_AFL && !has_program("afl-clang-fast"))
-		install("afl");
+		install_packages("afl");
 	if (build == BUILD_32_BIT && !job->config_32)
 		prepare_32_bit(job);
 	g_ptr_array_add(job->goals, g_build_filename(home_of(job->staging, build)->relative,
@@ -280,7 +271,7 @@ job_run(Job *job)
 	if (job->goals->len == 0)
 		return NULL;
 	if (!has_program(clang_command()) || !has_program("make") || !has_program("objcopy"))
-		install("fuzz");
+		install_packages("fuzz");
 	for (;;)
 	{
 		g_autofree char *output = NULL;

@@ -60,6 +60,10 @@ capacity(const char *shelf)
 		die("TBMFUZZ_CACHE_TARGETS must be a number from 1 to 1000000, not '%s'", setting);
 	if (g_str_equal(shelf, "source"))
 		return G_MAXUINT;
+	if (g_str_equal(shelf, "benches"))
+		return 4;
+	if (g_str_equal(shelf, "servers"))
+		return 16;
 	if (g_str_equal(shelf, "targets"))
 		return (guint) targets;
 	return g_str_equal(shelf, "stages") ? (guint) targets * 2 + 16 : 32;
@@ -186,7 +190,7 @@ lock_shelf(const char *dir, const char *shelf)
 		die("cannot open %s: %s", dir, g_strerror(errno));
 	if (flock(lock, LOCK_EX | LOCK_NB) != 0)
 	{
-		if (g_str_equal(shelf, "source") || g_str_equal(shelf, "configure"))
+		if (g_strv_contains((const char *[]){"source", "configure", "servers", NULL}, shelf))
 			say("waiting for another run that is filling %s", dir);
 		flock(lock, LOCK_EX);
 	}

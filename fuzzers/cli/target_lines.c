@@ -95,6 +95,20 @@ uncommitted_paths(const char *dir)
 	return g_strsplit(both, "\n", -1);
 }
 
+char *
+patch_undoing_uncommitted(const char *dir)
+{
+	g_autofree char *diff = ask_git(dir, (const char *[]){"diff-index", "-R", "-p", "--relative",
+														  "HEAD", "--", "src", "contrib", NULL});
+	char *path;
+
+	if (!diff || !strstr(diff, "\n@@ "))
+		return NULL;
+	path = g_build_filename(scratch_dir(), "back-to-HEAD", NULL);
+	write_file(path, diff, strlen(diff));
+	return path;
+}
+
 typedef enum Origin
 {
 	USER_PATCHES,

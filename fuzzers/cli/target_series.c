@@ -9,7 +9,7 @@
 #define MAX_PATCH_MB 64
 
 /* Where a name given to --with is looked for, under fuzzers/patches. */
-static const char *const folders[] = {"", "bugs/", "variants/"};
+static const char *const folders[] = {"", "bugs/", "variants/", "server/"};
 
 static char *
 shipped_path(const char *name)

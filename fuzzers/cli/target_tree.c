@@ -171,6 +171,12 @@ tree_before_user_patches(const Tree *tree, const char *path)
 	return read_patched(tree, path, count, &error);
 }
 
+GBytes *
+tree_after_patches(const Tree *tree, const char *path, char **error)
+{
+	return read_patched(tree, path, tree->patches->len, error);
+}
+
 static bool
 is_ours(const char *path)
 {
@@ -207,7 +213,7 @@ find_file(Tree *tree, const char *path)
 	else if (g_str_has_prefix(path, "own/"))
 		contents = read_own(tree, path);
 	else if (g_str_has_prefix(path, "src/"))
-		contents = read_patched(tree, path, tree->patches->len, &error);
+		contents = tree_after_patches(tree, path, &error);
 	return remember(tree, path, contents, error);
 }
 
@@ -220,10 +226,7 @@ tree_file(Tree *tree, const char *path)
 static void
 add_match(Tree *tree, const char *pattern, const char *path, GPtrArray *paths)
 {
-	/* Names reach make and the shell unquoted. */
-	static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./";
-
-	if (path && g_pattern_match_simple(pattern, path) && !path[strspn(path, plain)] &&
+	if (path && g_pattern_match_simple(pattern, path) && is_plain_path(path) &&
 		!g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL) && find_file(tree, path))
 		g_ptr_array_add(paths, g_strdup(path));
 }

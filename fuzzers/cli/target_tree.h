@@ -46,6 +46,9 @@ const TreeFile *tree_file(Tree *tree, const char *path);
 /* A file of PostgreSQL's as it is before the user's patches; NULL if there is none. */
 GBytes *tree_before_user_patches(const Tree *tree, const char *path);
 
+/* Any file of PostgreSQL's after all patches; NULL if there is none, or with `*error` set. */
+GBytes *tree_after_patches(const Tree *tree, const char *path, char **error);
+
 /* Adds to `paths` the files that match a pattern, which has wildcards only in its last part. */
 void tree_glob(Tree *tree, const char *pattern, GPtrArray *paths);
 

@@ -72,7 +72,9 @@ link_to(MemoryContext context, MemoryContext parent)
 void
 MemoryContextSetParent(MemoryContext context, MemoryContext new_parent)
 {
-	checked(context);
+	/* It then keeps its place among its siblings, and so in the order of deletion. */
+	if (checked(context)->node.parent == new_parent)
+		return;
 	for (MemoryContext above = new_parent; above; above = checked(above)->node.parent)
 		Assert(above != context);
 	link_to(context, new_parent);
@@ -179,12 +181,6 @@ MemoryContextUnregisterResetCallback(MemoryContext context, MemoryContextCallbac
 }
 #endif
 
-const void *
-shim_callback_argument(const Registration *registration)
-{
-	return ((const MemoryContextCallback *) registration->record)->arg;
-}
-
 static void
 run_callbacks(MemoryContext context)
 {
@@ -235,8 +231,11 @@ MemoryContextResetChildren(MemoryContext context)
 {
 	for (MemoryContext child = checked(context)->node.firstchild; child; child = child->nextchild)
 	{
+		if (PG_VERSION_NUM >= 170000)
+			MemoryContextResetOnly(child);
 		MemoryContextResetChildren(child);
-		MemoryContextResetOnly(child);
+		if (PG_VERSION_NUM < 170000)
+			MemoryContextResetOnly(child);
 	}
 }
 
@@ -314,31 +313,7 @@ shim_context_create(ShimContext *parent, int scope)
 }
 
 void
-shim_context_reset(ShimContext *context)
-{
-	MemoryContextReset(context);
-}
-
-void
-shim_context_delete(ShimContext *context)
-{
-	MemoryContextDelete(context);
-}
-
-ShimContext *
-shim_context_switch(ShimContext *context)
-{
-	return MemoryContextSwitchTo(context ? context : ErrorContext);
-}
-
-void
 shim_end_transaction(void)
 {
 	MemoryContextReset(TopTransactionContext);
-}
-
-ShimContext *
-shim_context_current(void)
-{
-	return CurrentMemoryContext;
 }

@@ -35,12 +35,6 @@ shim_start_errors(void)
 	work_mem = 4096;
 }
 
-void
-shim_set_work_mem(uint64_t bytes)
-{
-	work_mem = (int) Min(Max(bytes / 1024, 64), Min(PG_INT32_MAX, SIZE_MAX / 2048));
-}
-
 size_t
 get_hash_memory_limit(void)
 {

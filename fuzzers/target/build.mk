@@ -22,7 +22,8 @@ COMMON = -D_GNU_SOURCE -DORACLE_BLOCK_SIZE=$(BLOCK_SIZE) -g -gdwarf-4 -fno-omit-
 OURS = $(COMMON) -I$(call root,$1) -I$(call root,$1)/fuzzers -fmacro-prefix-map=$(call root,$1)/=
 POSTGRES = -fno-strict-aliasing -fwrapv -Werror=implicit-function-declaration -Wno-attributes
 ASSERT = -DUSE_ASSERT_CHECKING=1
-ASAN = -fsanitize=address,undefined -fno-sanitize-recover=all
+# A local that is never set holds garbage, not an old pointer through which ASan lets a write pass.
+ASAN = -fsanitize=address,undefined -fno-sanitize-recover=all -ftrivial-auto-var-init=pattern
 MSAN = -fsanitize=memory -fsanitize-memory-track-origins -fno-sanitize-recover=all
 TICKS = -fsanitize-coverage=trace-pc
 SECTIONS = -ffunction-sections -fdata-sections
@@ -31,7 +32,8 @@ SECTIONS = -ffunction-sections -fdata-sections
 cc.asan = $(CLANG) -O2 $(ASAN) $(ASSERT)
 cc.asan-O0 = $(CLANG) -O0 $(ASAN) $(ASSERT)
 cc.no-assert = $(CLANG) -O1 $(ASAN)
-cc.msan = $(CLANG) -O1 $(MSAN) $(ASSERT)
+# The optimiser comes before MSan, and can fold a test of an unset variable away.
+cc.msan = $(CLANG) -O0 $(MSAN) $(ASSERT)
 cc.plain = $(GCC) -O0 $(ASSERT)
 cc.32-bit = $(CLANG) -m32 -O1 $(ASAN) $(ASSERT)
 cc.coverage = $(CLANG) -O0 $(ASSERT)

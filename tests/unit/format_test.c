@@ -86,7 +86,7 @@ TEST(encoding_keeps_whole_operations_only)
 
 TEST(spare_opcodes_are_passed_over_and_missing_bytes_are_zero)
 {
-	static const uint8_t odd[] = {24, 31, 32 + OP_IS_EMPTY, 33, OP_ADD, 2, 1, 1};
+	static const uint8_t odd[] = {27, 31, 32 + OP_IS_EMPTY, 33, OP_ADD, 2, 1, 1};
 
 	assert_true(bytes_decode(&program, odd, sizeof odd));
 	assert_program_is(&program, "is-empty b1\nadd b2 block=257 offset=1");

@@ -5,6 +5,7 @@
 
 #include "program/bytes.h"
 #include "program/generate.h"
+#include "program/style.h"
 #include "tests/unit/programs.h"
 
 #define ROUNDS 6000
@@ -59,6 +60,7 @@ TEST(generated_programs_are_legal_and_reach_everything)
 	Random random = {1};
 	Reach reach = {0};
 
+	style_allow(OPTIONAL_OPS);
 	for (int round = 0; round < 3 * ROUNDS; round++)
 	{
 		generate_program(&program, &random);
@@ -84,6 +86,20 @@ TEST(generated_programs_are_legal_and_reach_everything)
 	assert_true(reach.last_block);
 	assert_true(reach.highest[F_LIMIT] > UINT32_MAX);
 	assert_true(reach.highest[F_PAGES] >= 17000);
+}
+
+TEST(no_program_is_spent_on_functions_that_the_target_lacks)
+{
+	Random random = {6};
+
+	style_allow(0);
+	for (int round = 0; round < ROUNDS; round++)
+	{
+		generate_program(&program, &random);
+		for (size_t i = 0; i < program.nops; i++)
+			assert_false(OPTIONAL_OPS >> program.ops[i].code & 1);
+	}
+	style_allow(OPTIONAL_OPS);
 }
 
 TEST(mutants_are_legal_and_nearly_always_new)
@@ -171,6 +187,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(generated_programs_are_legal_and_reach_everything),
+		cmocka_unit_test(no_program_is_spent_on_functions_that_the_target_lacks),
 		cmocka_unit_test(mutants_are_legal_and_nearly_always_new),
 		cmocka_unit_test(crossover_takes_from_both_parents),
 		cmocka_unit_test(a_full_program_does_not_overflow),

@@ -112,6 +112,18 @@ TEST(a_dsa_pointer_is_good_only_while_live_and_in_its_own_area)
 	assert_ends(FAULT_DSA, dsa_allocate(area, 1));
 }
 
+TEST(a_dsa_lasts_until_its_last_detach)
+{
+	dsa_area *area = shim_area_create(AREA_SCOPE(0));
+	dsa_handle handle = dsa_get_handle(area);
+	dsa_pointer kept = dsa_allocate0(area, 16);
+
+	dsa_detach(dsa_attach(handle));
+	assert_non_null(dsa_get_address(area, kept));
+	dsa_detach(area);
+	assert_ends(FAULT_DSA, dsa_attach(handle));
+}
+
 TEST(a_dsa_has_the_limits_and_failures_of_palloc)
 {
 	dsa_area *area = shim_area_create(AREA_SCOPE(0));
@@ -173,6 +185,7 @@ main(void)
 		CASE(work_mem_follows_the_limit_down_to_64_kb),
 		CASE(dsa_pointer_0_and_size_0_are_invalid),
 		CASE(a_dsa_pointer_is_good_only_while_live_and_in_its_own_area),
+		CASE(a_dsa_lasts_until_its_last_detach),
 		CASE(a_dsa_has_the_limits_and_failures_of_palloc),
 		CASE(a_worker_sees_the_same_contents_at_another_address),
 		CASE(misuse_of_a_lock_is_a_fault),

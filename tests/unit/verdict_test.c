@@ -100,6 +100,47 @@ TEST(readers_share_the_pages_and_owe_each_other_no_order)
 	assert_int_equal(broken, RULE(DUPLICATE_PAGE));
 }
 
+TEST(an_unordered_reader_owes_no_order_but_each_page_once)
+{
+	Reader reader = {.unordered = true};
+
+	broken = 0;
+	verdict_begin(&pass, &set, note);
+	verdict_page(&pass, &reader, &WHOLE);
+	verdict_page(&pass, &reader, &CERTAIN);
+	assert_int_equal(broken, 0);
+	verdict_page(&pass, &reader, &WHOLE);
+	assert_int_equal(broken, RULE(DUPLICATE_PAGE));
+	verdict_end(&pass);
+	assert_int_equal(broken, RULE(DUPLICATE_PAGE) | RULE(LOST_TID));
+}
+
+TEST(partitions_are_disjoint_and_complete_and_keep_a_chunk_together)
+{
+	static OracleTid tids[2000];
+	static Oracle whole, part;
+
+	for (uint32_t i = 0; i < 2000; i++)
+		tids[i] = (OracleTid){i * 100, 1, false};
+	oracle_from_tids(&whole, tids, 2000);
+	for (unsigned count = 1; count <= 32; count++)
+	{
+		size_t pages = 0;
+
+		for (unsigned id = 0; id < count; id++)
+		{
+			oracle_partition(&part, &whole, id, count);
+			assert_true(part.npages > 0);
+			for (size_t i = 0; i < part.npages; i++)
+				assert_int_equal(oracle_partition_of(part.pages[i].block | 255, count), id);
+			pages += part.npages;
+		}
+		assert_int_equal(pages, whole.npages);
+	}
+	/* MurmurHash3's finalizer takes 1 to 0x514E28B7. */
+	assert_int_equal(oracle_partition_of(ORACLE_CHUNK_PAGES, 31), 0x514E28B7U % 31);
+}
+
 TEST(bad_offsets)
 {
 	assert_int_equal(JUDGE(EXACT(10, 70, 3), CANDIDATE, WHOLE), RULE(BAD_OFFSETS));
@@ -204,6 +245,8 @@ main(void)
 		CASE(order),
 		CASE(duplicate_page),
 		CASE(readers_share_the_pages_and_owe_each_other_no_order),
+		CASE(an_unordered_reader_owes_no_order_but_each_page_once),
+		CASE(partitions_are_disjoint_and_complete_and_keep_a_chunk_together),
 		CASE(bad_offsets),
 		CASE(empty_page),
 		CASE(lost_tid),

@@ -1,0 +1,249 @@
+/* Builds a whole server, and our libraries for it, in the cache. */
+#include "cli/server.h"
+#include "cli/target_stage.h"
+
+static char *
+server_file(const char *name)
+{
+	return g_build_filename(home_dir(), "fuzzers/server", name, NULL);
+}
+
+static void
+key_add_server_file(GChecksum *key, const char *name)
+{
+	g_autofree char *path = server_file(name), *text = read_file(path, NULL);
+
+	key_add(key, text);
+}
+
+typedef struct ServerJob
+{
+	const Target *target;
+	bool with_assertions;
+	GHashTable *patched; /* path to GBytes, or to NULL for a file that the patches remove */
+} ServerJob;
+
+static void
+add_patched(GHashTable *patched, const Tree *tree, const char *path)
+{
+	g_autofree char *error = NULL;
+
+	if (!path || g_hash_table_contains(patched, path))
+		return;
+	g_hash_table_insert(patched, (char *) path, tree_after_patches(tree, path, &error));
+	/* The manual is not built, and its hunks are the first to go stale. */
+	if (error && g_str_has_prefix(path, "doc/"))
+		g_hash_table_remove(patched, path);
+	else if (error)
+		die("%s", error);
+}
+
+static void
+write_overlay(const char *work, GHashTable *patched)
+{
+	g_autofree char *dir = g_build_filename(work, "patched", NULL),
+					*list = g_build_filename(work, "removed", NULL);
+	g_autoptr(GString) removed = g_string_new(NULL);
+	GHashTableIter iterator;
+	void *path, *contents;
+
+	make_dir(dir);
+	for (g_hash_table_iter_init(&iterator, patched);
+		 g_hash_table_iter_next(&iterator, &path, &contents);)
+	{
+		g_autofree char *file = g_build_filename(dir, path, NULL);
+
+		if (contents)
+			write_file(file, g_bytes_get_size(contents) ? g_bytes_get_data(contents, NULL) : "",
+					   g_bytes_get_size(contents));
+		else
+			g_string_append_len(removed, path, (gssize) strlen(path) + 1);
+	}
+	write_file(list, removed->str, removed->len);
+}
+
+/* What decides whether two builds can share their object files. */
+static GChecksum *
+bench_key(const ServerJob *job)
+{
+	const Source *source = job->target->staging->source;
+	g_autofree char *choice =
+		g_strdup_printf("%d %d", job->with_assertions, job->target->blcksz_kb);
+	GChecksum *key = key_new();
+
+	key_add(key, source->dir);
+	key_add(key, source->version);
+	key_add(key, choice);
+	key_add_program(key, "gcc");
+	key_add_server_file(key, "build.sh");
+	return key;
+}
+
+static void
+build_server(const char *work, const void *data)
+{
+	const ServerJob *job = data;
+	g_autofree char *script = server_file("build.sh"), *name = key_finish(bench_key(job));
+	g_autofree char *blocks = g_strdup_printf("--with-blocksize=%d", job->target->blcksz_kb);
+	CacheEntry *bench = cache_claim("benches", name, NULL, NULL);
+
+	say("building a server%s from %s; the first takes minutes, later ones only what differs",
+		job->with_assertions ? " with assertions" : "", job->target->description);
+	write_overlay(work, job->patched);
+	if (!run_command((const char *[]){"bash", script, job->target->staging->source->dir, work,
+									  bench->path, blocks,
+									  job->with_assertions ? "--enable-cassert" : "CFLAGS=-O2",
+									  job->with_assertions ? "CFLAGS=-Og" : NULL, NULL},
+					 NULL))
+		die("cannot build a server from %s", job->target->description);
+	cache_release(bench);
+}
+
+/* By size and date, as make does it: a tree has thousands of files. */
+static void
+key_add_tree(GChecksum *key, const char *dir)
+{
+	g_autofree char *listing = NULL;
+
+	if (!run_command((const char *[]){"env", "-C", dir, "find", "configure", "config", "contrib",
+									  "src", "-type", "f", "-printf", "%p %s %T@\n", NULL},
+					 &listing))
+		die("%s is not a whole PostgreSQL tree:\n%.400s", dir, listing);
+	key_add(key, listing);
+}
+
+const char *
+server_build(const Target *target, bool with_assertions)
+{
+	const Staging *staging = target->staging;
+	g_autoptr(GHashTable) patched =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify) g_bytes_unref);
+	ServerJob job = {target, with_assertions, patched};
+	GChecksum *key = bench_key(&job);
+	g_autofree char *name = NULL;
+
+	if (!is_plain_path(cache_dir()))
+		die("PostgreSQL cannot be built in %s; set TBMFUZZ_CACHE to a path of only letters, digits "
+			"and _-./",
+			cache_dir());
+	install_packages("server");
+	key_add_tree(key, staging->source->dir);
+	for (guint i = 0; i < staging->patches->len; i++)
+	{
+		const Patch *patch = staging->patches->pdata[i];
+
+		for (guint j = 0; j < patch->changes->len; j++)
+		{
+			const Change *change = patch->changes->pdata[j];
+
+			add_patched(patched, staging->tree, change->old_path);
+			add_patched(patched, staging->tree, change->new_path);
+			key_add(key, change->old_path ? change->old_path : "");
+			key_add(key, change->new_path ? change->new_path : "");
+			key_add(key, change->hunks->str);
+		}
+	}
+	name = key_finish(key);
+	return cache_claim("servers", name, build_server, &job)->path;
+}
+
+/* `arguments` are sources and flags. */
+static void
+compile_library(const char *server, const GPtrArray *arguments, const char *library)
+{
+	/* Our symbols have everyday names, which must not bind to the server's. */
+	static const char *const start[] = {"gcc",
+										"-O1",
+										"-shared",
+										"-fPIC",
+										"-Wl,-Bsymbolic",
+										"-fno-strict-aliasing",
+										"-fwrapv",
+										"-D_GNU_SOURCE",
+										"-Werror=implicit-function-declaration"};
+	g_autofree char *headers = g_strconcat("-I", server, "/include/server", NULL), *output = NULL;
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_auto(GStrv) argv = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(start); i++)
+		g_strv_builder_add(builder, start[i]);
+	for (guint i = 0; i < arguments->len; i++)
+		g_strv_builder_add(builder, arguments->pdata[i]);
+	g_strv_builder_add_many(builder, headers, "-lm", "-o", library, NULL);
+	argv = g_strv_builder_end(builder);
+	if (!run_command((const char *const *) argv, &output))
+		die("cannot compile for the server:\n%s", output);
+}
+
+char *
+server_library(const char *server, const char *c_file)
+{
+	g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
+	char *library = g_build_filename(scratch_dir(), "library.so", NULL);
+
+	g_ptr_array_add(arguments, g_canonicalize_filename(c_file, NULL));
+	compile_library(server, arguments, library);
+	return library;
+}
+
+typedef struct ExtensionJob
+{
+	const char *server;
+	GPtrArray *arguments;
+} ExtensionJob;
+
+static void
+build_extension(const char *work, const void *data)
+{
+	const ExtensionJob *job = data;
+	g_autofree char *dir = g_build_filename(work, "result", NULL),
+					*library = g_build_filename(dir, "tbmfuzz.so", NULL);
+
+	make_dir(dir);
+	compile_library(job->server, job->arguments, library);
+}
+
+/* The driver, the oracle and the adapters, with none of the stand-ins. */
+static bool
+belongs_in_server(const Staging *staging, const Stage *stage, const char *path)
+{
+	return stage == staging->adapter ||
+		   g_regex_match_simple(
+			   "^(oracle/|fuzzers/(driver/|program/|target/adapter|shim/pg_caller))"
+			   ".*\\.c$",
+			   path, G_REGEX_RAW, 0);
+}
+
+char *
+server_extension(const Target *target, const char *server)
+{
+	static const char *const own[] = {"host.c", "extension.c", "replay.c"};
+	const Staging *staging = target->staging;
+	g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
+	GChecksum *key = key_new();
+	g_autofree char *name = NULL;
+
+	g_ptr_array_add(arguments, g_strdup_printf("-DORACLE_BLOCK_SIZE=%d", target->blcksz_kb * 1024));
+	g_ptr_array_add(arguments, g_strconcat("-I", home_dir(), NULL));
+	g_ptr_array_add(arguments, g_strconcat("-I", home_dir(), "/fuzzers", NULL));
+	for (guint i = 0; i < staging->stages->len; i++)
+	{
+		Stage *stage = staging->stages->pdata[i];
+
+		for (guint j = 0; j < stage->sources->len; j++)
+			if (belongs_in_server(staging, stage, stage->sources->pdata[j]))
+				g_ptr_array_add(arguments, g_build_filename(stage_dir(stage)->path, "tree",
+															stage->sources->pdata[j], NULL));
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+	{
+		g_ptr_array_add(arguments, server_file(own[i]));
+		key_add_server_file(key, own[i]);
+	}
+	key_add(key, server);
+	key_add(key, target->dir);
+	name = key_finish(key);
+	return g_build_filename(
+		cache_claim("extensions", name, build_extension, &(ExtensionJob){server, arguments})->path,
+		"tbmfuzz.so", NULL);
+}

@@ -1,0 +1,150 @@
+/*
+ * shim.h on a real backend: its palloc, contexts, errors, DSA and locks.  Nothing is counted here,
+ * so the ledger stays empty, and the checks of memory and work have nothing to say.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/lwlock.h"
+#include "utils/dsa.h"
+#include "utils/memutils.h"
+
+#include "shim/shim.h"
+
+Shim shim;
+Ledger ledger;
+
+static bool asked;
+
+/* The caller's part: each program comes on a new connection. */
+void
+shim_new_backend(void)
+{
+}
+
+static void
+note_error(void)
+{
+	ErrorData *error;
+
+	MemoryContextSwitchTo(TopMemoryContext);
+	error = CopyErrorData();
+	FlushErrorState();
+	shim.error = (ShimError){.cause = asked ? CAUSE_ASKED : CAUSE_TARGET,
+							 .function = MemoryContextStrdup(TopMemoryContext, error->funcname)};
+	if (error->sqlerrcode == ERRCODE_OUT_OF_MEMORY)
+		shim.error.cause = CAUSE_CEILING;
+	strlcpy(shim.error.message, error->message, sizeof shim.error.message);
+	FreeErrorData(error);
+	MemoryContextSwitchTo(ErrorContext);
+	asked = false;
+}
+
+bool
+shim_try(void (*body)(void *), void *argument)
+{
+	volatile bool done = true;
+
+	PG_TRY();
+	{
+		body(argument);
+	}
+	PG_CATCH();
+	{
+		note_error();
+		done = false;
+	}
+	PG_END_TRY();
+	return done;
+}
+
+void
+shim_raise(const char *message)
+{
+	asked = true;
+	elog(ERROR, "%s", message);
+	pg_unreachable();
+}
+
+/* No fault can be injected, and the command takes such operations out. */
+void
+shim_update_interrupts(void)
+{
+}
+
+ShimContext *
+shim_context_create(ShimContext *parent, int scope)
+{
+	(void) scope;
+	return AllocSetContextCreate(parent ? parent : TopMemoryContext, "tbmfuzz",
+								 ALLOCSET_DEFAULT_SIZES);
+}
+
+void
+shim_end_transaction(void)
+{
+}
+
+const Registration *
+shim_registrations(size_t *count)
+{
+	*count = 0;
+	return NULL;
+}
+
+/* The area must last until it is detached, whichever context is reset before. */
+ShimArea *
+shim_area_create(int scope)
+{
+	MemoryContext current = MemoryContextSwitchTo(TopMemoryContext);
+	dsa_area *area = dsa_create(LWTRANCHE_PARALLEL_QUERY_DSA);
+
+	(void) scope;
+	dsa_pin_mapping(area);
+	MemoryContextSwitchTo(current);
+	return area;
+}
+
+void
+shim_area_detach(ShimArea *area)
+{
+	dsa_detach(area);
+}
+
+void
+shim_area_remap(ShimArea *area)
+{
+	(void) area;
+}
+
+/* Each LWLock holds off interrupts. */
+size_t
+shim_locks_held(bool exclusive_only)
+{
+	(void) exclusive_only;
+	return InterruptHoldoffCount;
+}
+
+void
+shim_release_locks(void)
+{
+	LWLockReleaseAll();
+}
+
+bool
+shim_statics_changed(void)
+{
+	return false;
+}
+
+uint64_t
+shim_statics_shape(void)
+{
+	return 0;
+}
+
+const Chunk *
+shim_find_unreachable(void)
+{
+	return NULL;
+}

@@ -1,0 +1,22 @@
+/* Runs one program in the backend that calls this. */
+#include "server/replay.h"
+
+#include "driver/driver.h"
+#include "program/file.h"
+
+const char *
+server_replay(const char *path)
+{
+	static Program program;
+	static char error[FILE_ERROR_SIZE];
+	const Finding *result;
+
+	if (!program_load(&program, path, error))
+		return error;
+	driver_read_environment();
+	driver_options.trace = stdout;
+	result = driver_run(&program);
+	if (result)
+		finding_print(result, stdout);
+	return NULL;
+}

@@ -1,0 +1,159 @@
+#!/usr/bin/env bats
+# tbmfuzz server.  Each target is a build of a whole server, so these run in `make test-server`.
+
+load ../helpers
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	# The server's user must be able to reach it, and a socket's path must be short.
+	TMPDIR=$(mktemp -d /tmp/tbm-test-XXXXXX)
+	chmod 755 "$TMPDIR"
+	export TMPDIR
+}
+
+# However a test ends, its cluster must be stopped and gone.
+teardown() {
+	for _ in {1..100}; do
+		! rmdir "$TMPDIR" 2>/dev/null || break
+		sleep 0.1
+	done
+	[ ! -e "$TMPDIR" ]
+	[ -z "$(pgrep -f "$TMPDIR")" ]
+}
+
+# finds_by_sql KIND BUG CORRECT: the reduced script fails under psql with the bug, and passes without.
+finds_by_sql() {
+	run "$TBMFUZZ" server --sql --with "$2" --seed 1 --time 300 --out out
+	expect 1 "$1: " "Replay:"
+	summary_has out ".findings | map(.kind) == [\"$1\"]"
+	[ "$(sed '1,/^-- The case/d' out/findings/*/min.sql | grep -c ';$')" -le 12 ]
+	run sh -c "$(replay_line out/findings/*/report.txt)"
+	expect 1 "$1: "
+	run "$TBMFUZZ" server --with "$3" out/findings/*
+	expect 0 "PASS: "
+}
+
+# patch_of FILE SCRIPT writes the diff that a sed script makes to one of release 18's files.
+patch_of() {
+	local file=${TBMFUZZ_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tbmfuzz}/source/18/$1
+
+	sed "$2" "$file" | diff -u --label "a/$1" --label "b/$1" "$file" - || true
+}
+
+@test "the shim and the server agree on the corpus and on contexts, and SQL reaches every feature" {
+	run "$TBMFUZZ" server --seed 1 --time 120 --out out
+	expect 0 "PASS: "
+	summary_has out '.contexts_agree and (.programs | .same_trace + .too_large == .run and .same_trace > 300)'
+	summary_has out '.sql | length > 20 and all(. > 0)'
+}
+
+@test "a shim that differs from the server gives no verdict" {
+	cat >never-empty.c <<-'END'
+		#include "postgres.h"
+		#include "utils/memutils.h"
+		bool MemoryContextIsEmpty(MemoryContext context) { return false; }
+	END
+	run "$TBMFUZZ" server --with cache --stub never-empty.c --time 1
+	expect 2 "DIFFERENT memory contexts" "NO VERDICT"
+}
+
+@test "the user's settings cannot point it at another cluster, and it listens on no port" {
+	cat >probe.sql <<-'END'
+		DO $$ BEGIN
+			ASSERT current_setting('listen_addresses') = '' AND current_setting('debug_assertions')::bool;
+			ASSERT current_setting('work_mem') = '4MB';
+		END $$;
+	END
+	PGHOST=$PWD PGHOSTADDR=none PGSERVICE=none PGOPTIONS='-c work_mem=1MB' PGDATA=$PWD/data \
+		run "$TBMFUZZ" server probe.sql "$SCENARIOS/rescan.tbm"
+	expect 0 "1 of 1 programs"
+	[ ! -e data ]
+}
+
+@test "the cluster is not root's, and goes after SIGTERM and after kill -9" {
+	echo 'SELECT pg_sleep(600);' >wait.sql
+	for signal in TERM KILL; do
+		"$TBMFUZZ" server wait.sql 3>&- &
+		until pgrep -f 'psql.*'"$TMPDIR" >/dev/null; do
+			kill -0 $!
+			sleep 0.1
+		done
+		postmaster=$(head -n 1 "$TMPDIR"/*/data/postmaster.pid)
+		[ "$(stat -c %u "/proc/$postmaster/cwd/")" != 0 ]
+		kill -s $signal $!
+		wait $! || true
+		timeout 30 sh -c "while ls $TMPDIR/* >/dev/null 2>&1; do sleep 0.1; done"
+		[[ $(ps -o stat= -p "$postmaster") == ?(Z*) ]]
+	done
+}
+
+@test "a script with a mistake is no finding" {
+	echo 'SELEKT 1;' >typo.sql
+	run "$TBMFUZZ" server typo.sql
+	expect 2 "psql cannot run typo.sql" "SELEKT"
+}
+
+@test "a wrong result and a failed assertion are confirmed" {
+	run "$TBMFUZZ" server --with lost-tid --out out "$(regression_of lost-tid)"
+	expect 1 "CONFIRMED" "lost-tid in the server"
+	run sh -c "$(replay_line out/findings/*/report.txt)"
+	expect 1 "lost-tid in the server"
+	run "$TBMFUZZ" server --with assert-chunk-count "$(regression_of assert-chunk-count)"
+	expect 1 "assert in the server" "TRAP: " "tidbitmap.c"
+}
+
+@test "a leak is not confirmed by its program, but by its exported function" {
+	run "$TBMFUZZ" server --with leak-chunk-list "$(regression_of leak-chunk-list)"
+	expect 2 "NOT CONFIRMED" "tbmfuzz export"
+	"$TBMFUZZ" export --with leak-chunk-list -o repro.c "$(regression_of leak-chunk-list)"
+	run "$TBMFUZZ" server --with leak-chunk-list repro.c
+	expect 1 "nothing left in context"
+	run "$TBMFUZZ" server repro.c
+	expect 0
+}
+
+@test "SQL finds a cache that outgrows work_mem" {
+	finds_by_sql cache-bound cache-over-work-mem cache
+}
+
+@test "SQL finds a crash, and keeps its log" {
+	finds_by_sql assert assert-chunk-count cache
+	grep -q 'TRAP: ' out/findings/*/server.log
+}
+
+@test "a patch for any file must apply and compile, and PostgreSQL's own tests can fail it" {
+	file=src/backend/utils/adt/bool.c
+	patch_of $file 's/PG_RETURN_BOOL(arg1 < arg2)/PG_RETURN_BOOL(arg1 <= arg2)/' >wrong.patch
+	sed 's/^-.*arg1 < arg2.*/-something else/' wrong.patch >stale.patch
+	sed 's/<= arg2/<= nothing/' wrong.patch >broken.patch
+	run "$TBMFUZZ" server --regress --patch stale.patch
+	expect 2 "stale.patch does not apply to $file"
+	run "$TBMFUZZ" server --regress --patch broken.patch
+	expect 2 "nothing" "cannot build a server"
+	run "$TBMFUZZ" server --regress --patch wrong.patch --out out
+	expect 1 "tests failed"
+	grep -q boolean out/findings/*/regression.diffs
+}
+
+@test "SQL finds an index type that drops its last batch" {
+	finds_by_sql lost-row batch-dropped batching
+}
+
+@test "SQL finds a batch that is flushed with the wrong recheck" {
+	finds_by_sql extra-row batch-wrong-recheck batching
+}
+
+# Those that change a header come last, as all that includes it is compiled again.
+@test "each proposed change passes PostgreSQL's own tests, the scenarios and SQL fuzzing" {
+	for name in batching cache sort lossify presize partition; do
+		run "$TBMFUZZ" server --with $name --regress --sql --seed 1 --time 20 "$SCENARIOS"
+		expect 0 "tests passed" "same rows" "PASS: "
+	done
+}
+
+@test "pgbench measures both sides" {
+	run "$TBMFUZZ" server --pgbench --count 1 --time 1 --out out
+	expect 0 "Throughput is"
+	jq -e '.base.pages == 17000 and .patched.pages == 17000 and .ratio > 0' out/pgbench.json
+	jq -e '.patched.faults_per_query < .base.faults_per_query' out/pgbench.json
+}
