@@ -48,6 +48,7 @@ fires() {
 	fires memory memory-union-unlimited
 	expect 1 "exact pages"
 	fires memory real-collisions-grow-table
+	fires memory memory-deleted-still-count
 }
 
 @test "a table without HUGE is found under a large limit, and in the scaled-down mode" {

@@ -41,10 +41,11 @@ typedef struct Bitmap
 	int scans;
 	Oracle model;
 	Owner *owner;
-	size_t built_bytes;  /* before iteration added to them */
-	uint64_t checked_at; /* backend.changes when it was last read in full */
-	uint64_t digest;     /* of what that reading returned */
-	uint64_t tid_sum;    /* the same for its TIDs alone, in any order */
+	uint64_t peak_entries; /* the most pages that it has had a reason to hold one by one */
+	size_t built_bytes;    /* before iteration added to them */
+	uint64_t checked_at;   /* backend.changes when it was last read in full */
+	uint64_t digest;       /* of what that reading returned */
+	uint64_t tid_sum;      /* the same for its TIDs alone, in any order */
 
 	uint64_t published;     /* from tbm_publish(), or 0 */
 	unsigned team, team_id; /* if `team` is not 0, it holds one partition */
@@ -250,6 +251,7 @@ void recover_from_error(void);
 /* resources.c */
 void check_leaks(void);
 void check_cache_bound(Kind kind);
+void allow_entries(Bitmap *bitmap, uint64_t at_once);
 void check_bytes(const Bitmap *bitmap, size_t refused);
 void check_huge_flag(const Bitmap *bitmap);
 void check_exact_pages(const Bitmap *bitmap, const Pass *pass);

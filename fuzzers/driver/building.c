@@ -188,6 +188,7 @@ bitmap_add(Bitmap *bitmap, OracleTid *list, size_t ntids, size_t call_size, bool
 	reference_add(bitmap, list, ntids);
 	oracle_from_tids(&operand, list, driver_options.bare ? 0 : ntids);
 	model_before(bitmap, &operand);
+	allow_entries(bitmap, whole_pages ? 1 : call_size);
 	work_earn_items(bitmap, ntids + 1);
 	if (whole_pages)
 		send_pages(bitmap, list, ntids);
@@ -275,6 +276,7 @@ op_bad_offset(const Op *op)
 							  (uint16_t) (i % tuples % ORACLE_MAX_OFFSET + 1), false};
 	oracle_from_tids(&operand, tids, good + 2);
 	oracle_union(&bitmap->model, &operand);
+	allow_entries(bitmap, good + 2);
 	work_earn_items(bitmap, good + 2);
 	tids[good].offset = (uint16_t) (bad < UINT16_MAX ? bad : UINT16_MAX);
 	backend.bad_offset_sent = true;
@@ -302,6 +304,7 @@ combine(const Op *op, bool unite)
 		model_before(a, &b->model);
 	else
 		oracle_intersect(&a->model, &b->model);
+	allow_entries(a, b->model.peak_pages);
 	work_earn_pass(a, b);
 
 	script("tbm_%s(b[%d], b[%d]);", unite ? "union" : "intersect", a->slot, b->slot);

@@ -15,6 +15,13 @@ at_least_work_mem(uint64_t limit)
 	return limit > MIN_WORK_MEM ? limit : MIN_WORK_MEM;
 }
 
+/* No lossification gets below one entry for each chunk. */
+static uint64_t
+entries_needed(const Oracle *model)
+{
+	return model->entry_limit > model->nranges ? model->entry_limit : model->nranges;
+}
+
 static void
 note_nearness(Kind kind, double *worst, double share)
 {
@@ -118,6 +125,22 @@ check_cache_bound(Kind kind)
 	finding_raise("%zu bytes are kept", kept);
 }
 
+/*
+ * After the model has changed, and before the calls.  A target may take in all that one call brings
+ * before it lossifies, and may double its entry limit where there is one page to a chunk.
+ */
+void
+allow_entries(Bitmap *bitmap, uint64_t at_once)
+{
+	const Oracle *model = &bitmap->model;
+	uint64_t entries = 2 * entries_needed(model) + at_once;
+
+	if (entries > model->peak_pages || bitmap->aimed)
+		entries = model->peak_pages;
+	if (bitmap->peak_entries < entries)
+		bitmap->peak_entries = entries;
+}
+
 /* `refused` is the size of a request that the shim did not grant. */
 void
 check_bytes(const Bitmap *bitmap, size_t refused)
@@ -126,7 +149,7 @@ check_bytes(const Bitmap *bitmap, size_t refused)
 	uint64_t bytes = refused ? (uint64_t) owner->bytes + refused : owner->peak_bytes;
 	/* A table that was presized from the limit is rounded up to a power of two. */
 	uint64_t table = 2 * at_least_work_mem(bitmap->limit),
-			 bound = table + (uint64_t) bitmap->model.peak_pages * BYTES_PER_PAGE;
+			 bound = table + bitmap->peak_entries * BYTES_PER_PAGE;
 
 	if (driver_options.bare)
 		return;
@@ -180,8 +203,7 @@ void
 check_exact_pages(const Bitmap *bitmap, const Pass *pass)
 {
 	const Oracle *model = &bitmap->model;
-	uint64_t bound = EXACT_PAGE_MULTIPLE *
-					 (model->entry_limit > model->nranges ? model->entry_limit : model->nranges);
+	uint64_t bound = EXACT_PAGE_MULTIPLE * entries_needed(model);
 
 	feedback_note(SIGNAL_NEARNESS, KIND_COUNT + 1, log2_of(pass->exact_pages * 8 / bound));
 	if (in_mode(MODE_STRICT_ENTRIES) && model->nranges <= model->entry_limit / 2)

@@ -7,7 +7,7 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	# The server's user must be able to reach it, and a socket's path must be short.
 	TMPDIR=$(mktemp -d /tmp/tbm-test-XXXXXX)
-	chmod 755 "$TMPDIR"
+	chmod 1777 "$TMPDIR"
 	export TMPDIR
 }
 
