@@ -5,7 +5,6 @@ Target *
 base_target(const Target *patched)
 {
 	TargetSpec spec = options.target;
-	g_autofree char *undoing = NULL;
 	char *with[] = {options.base ? options.base : "none", NULL}, *patches[] = {NULL, NULL};
 	Target *base;
 
@@ -22,8 +21,9 @@ base_target(const Target *patched)
 	spec.adapter = NULL;
 	if (spec.src && !options.base_src && !options.base && !options.target.with &&
 		!options.target.patches)
-		patches[0] = undoing = patch_undoing_uncommitted(spec.src);
+		patches[0] = patch_undoing_uncommitted(spec.src);
 	base = target_prepare(&spec);
+	g_free(patches[0]);
 	if (g_str_equal(base->arguments, patched->arguments))
 		say("the base is the target itself, so any difference is noise; see --base and --base-src");
 	return base;

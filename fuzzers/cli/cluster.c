@@ -215,12 +215,27 @@ await_recovery(const Cluster *cluster)
 	}
 }
 
+/* The most telling line.  Parallel workers log FATAL whenever a query ends early. */
+static char *
+cause_of_death(const char *log)
+{
+	static const char *const starts[] = {"TRAP: ", "PANIC: ", "terminated by signal", "FATAL: "};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
+	{
+		const char *start = g_strrstr(log, starts[i]);
+		size_t length = start ? strcspn(start, "\n") : 0;
+		const char *pid = start ? g_strstr_len(start, (gssize) length, ", PID") : NULL;
+
+		if (start)
+			return g_strndup(start, pid ? (size_t) (pid - start) : length);
+	}
+	return g_strdup("the connection was lost");
+}
+
 static void
 take_death(Cluster *cluster, Answer *answer, bool hung)
 {
-	g_autoptr(GRegex) cause = g_regex_new(
-		"TRAP: .*(?=, PID)|(PANIC|FATAL): .*|was terminated by .*|exited with .*", 0, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
 	g_autofree char *log = NULL;
 
 	if (hung)
@@ -231,12 +246,8 @@ take_death(Cluster *cluster, Answer *answer, bool hung)
 		die("the server was killed from outside; the machine may be out of memory");
 	answer_clear(answer);
 	answer->state = g_strdup(hung ? "hang" : strstr(log, "TRAP: ") ? "assert" : "crash");
-	if (hung)
-		answer->message = g_strdup_printf("no answer in %d s", HANG_SECONDS);
-	else if (g_regex_match(cause, log, 0, &match))
-		answer->message = g_match_info_fetch(match, 0);
-	else
-		answer->message = g_strdup("the connection was lost");
+	answer->message =
+		hung ? g_strdup_printf("no answer in %d s", HANG_SECONDS) : cause_of_death(log);
 }
 
 Answer

@@ -97,18 +97,16 @@ run_case(Session *session, const GPtrArray *statements, json_t *reached, Answer 
 	cluster_do(session->cluster, session->checks);
 	for (; done < statements->len && now() < session->deadline; done++)
 	{
-		g_auto(Answer) answer = cluster_ask(session->cluster, statements->pdata[done]);
-		json_t *plan = reached && answer.value ? json_loads(answer.value, 0, NULL) : NULL;
+		json_t *plan;
 
+		*failure = cluster_ask(session->cluster, statements->pdata[done]);
+		if (failure->state)
+			break;
+		plan = reached && failure->value ? json_loads(failure->value, 0, NULL) : NULL;
 		count_plan(reached, plan, false);
 		count(reached, "work_mem", g_str_has_prefix(statements->pdata[done], "SET work_mem"));
 		json_decref(plan);
-		if (answer.state)
-		{
-			*failure = answer;
-			answer = (Answer){0};
-			break;
-		}
+		answer_clear(failure);
 	}
 	return done;
 }
@@ -116,7 +114,7 @@ run_case(Session *session, const GPtrArray *statements, json_t *reached, Answer 
 static char *
 kind_of(const Answer *answer)
 {
-	if (g_str_equal(answer->state, CHECK_FAILED))
+	if (g_strcmp0(answer->state, CHECK_FAILED) == 0)
 		return g_strndup(answer->message, strcspn(answer->message, ":"));
 	return g_strdup(answer_is_fatal(answer) ? answer->state : "unexpected-error");
 }
@@ -171,6 +169,11 @@ report_case(Trial *trial, Session *session, GPtrArray *statements)
 		sql_reduce(statements, fails_alike, session);
 		session->deadline = G_MAXDOUBLE;
 		run_case(session, statements, NULL, &last);
+	}
+	if (last.state)
+	{
+		g_free(log);
+		log = cluster_log(trial->cluster);
 	}
 	message = last.state ? last.message : session->failure.message;
 	if (g_str_equal(session->failure.state, CHECK_FAILED) && strstr(message, ": "))

@@ -7,6 +7,9 @@
 /* A line that starts with this can be left out of its statement, and the rest is still SQL. */
 #define SQL_OPTIONAL_LINE "\n    "
 
+/* Quotes a statement that another one runs. */
+#define SQL_INNER_QUOTE "$s$"
+
 /* The same seed and number give the same case. */
 GPtrArray *sql_generate(guint32 seed, guint32 number);
 

@@ -60,7 +60,8 @@ static const Column columns[] = {
 	 "",
 	 {"v @@ ('k' || @L / 100 || ':*')::tsquery",
 	  "v @@ ('w' || @L % 3 || ':A | k' || @H / 100 || ':*')::tsquery",
-	  "v @@ ('k:* & !w' || @L % 3)::tsquery", "v @@ ('k:* <-> w' || @H % 3 || ':B')::tsquery"}},
+	  "v @@ ('w' || @L % 3 || ':A | w' || @H % 3)::tsquery", "v @@ ('k:* & !w' || @L % 3)::tsquery",
+	  "v @@ ('k:* <-> w' || @H % 3 || ':B')::tsquery"}},
 	{"p",
 	 "point",
 	 "point(@K, id % 50)",
@@ -226,8 +227,8 @@ emit_cursor(Generator *generator)
 	g_autofree char *query = new_query(generator), *first = new_simple_step(generator),
 					*second = new_simple_step(generator);
 
-	emit(generator, "SELECT beside_cursor($q$%s$q$, %d,\n$s$%s$s$,\n$s$%s$s$)", query,
-		 any_size(generator, 1, 100), first, second);
+	emit(generator, "SELECT beside_cursor($q$%1$s$q$, %2$d,\n%5$s%3$s%5$s,\n%5$s%4$s%5$s)", query,
+		 any_size(generator, 1, 100), first, second, SQL_INNER_QUOTE);
 }
 
 static void

@@ -52,6 +52,18 @@ drop_statements(Reducer *reducer)
 			try_without(reducer, end - size, size);
 }
 
+/* Runs an inner statement in place of the one around it. */
+static void
+unwrap(Reducer *reducer, guint index)
+{
+	const char *text = reducer->statements->pdata[index];
+	g_auto(GStrv) parts = g_strsplit(text, SQL_INNER_QUOTE, -1);
+
+	for (guint i = 1; i < g_strv_length(parts); i += 2)
+		if (try_edit(reducer, index, text, text + strlen(text), parts[i]))
+			return;
+}
+
 static void
 drop_terms(Reducer *reducer, guint index)
 {
@@ -97,6 +109,9 @@ sql_reduce(GPtrArray *statements, SqlTest test, void *argument)
 				;
 		drop_statements(&reducer);
 		for (guint i = 0; i < statements->len; i++)
+		{
+			unwrap(&reducer, i);
 			drop_terms(&reducer, i);
+		}
 	}
 }

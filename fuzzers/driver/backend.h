@@ -207,7 +207,7 @@ void shares_add(Bitmap *bitmap, unsigned share);
 
 /* reference.c.  These do nothing unless TidStore is linked. */
 void reference_add(Bitmap *bitmap, const OracleTid *list, size_t ntids);
-void reference_combine(Bitmap *a, const Bitmap *b, bool unite);
+void reference_combine(Bitmap *a, const Bitmap *b, bool uniting);
 void reference_check(Bitmap *bitmap);
 void reference_drop(Bitmap *bitmap);
 

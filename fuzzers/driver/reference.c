@@ -78,9 +78,10 @@ merge(Bitmap *bitmap, uint32_t block, const OffsetSet *added)
 	next_block();
 	page.block = block;
 	page.noffsets = 0;
-	for (uint16_t offset = 1; offset <= ORACLE_MAX_OFFSET; offset++)
-		if (offsets_have(added, offset) || (old && store_has(bitmap->store, block, offset)))
-			page.offsets[page.noffsets++] = offset;
+	for (unsigned offset = 1; offset <= ORACLE_MAX_OFFSET; offset++)
+		if (offsets_have(added, offset) ||
+			(old && store_has(bitmap->store, block, (uint16_t) offset)))
+			page.offsets[page.noffsets++] = (uint16_t) offset;
 	if (page.noffsets > 0)
 		store_set(bitmap->store, &page);
 	bitmap->store_checked = false;

@@ -1,6 +1,8 @@
 /* Deals out a set's TIDs to the participants of a parallel index scan. */
 #include "driver/backend.h"
 
+#include <assert.h>
+
 #include "oracle/grow.h"
 #include "program/random.h"
 
@@ -75,6 +77,7 @@ shares_deal(const Oracle *set, const Op *op, unsigned count)
 	unsigned team = (unsigned) op->f[F_TEAM];
 	uint64_t seed = op->f[F_SEED];
 
+	assert(count > 0);
 	for (unsigned share = 0; share < count; share++)
 		for (int group = 0; group < GROUPS; group++)
 			piles[share][group].count = 0;

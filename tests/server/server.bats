@@ -58,12 +58,12 @@ patch_of() {
 }
 
 @test "the user's settings cannot point it at another cluster, and it listens on no port" {
-	cat >probe.sql <<-'END'
+	cat >probe.sql <<-'SQL'
 		DO $$ BEGIN
 			ASSERT current_setting('listen_addresses') = '' AND current_setting('debug_assertions')::bool;
 			ASSERT current_setting('work_mem') = '4MB';
 		END $$;
-	END
+	SQL
 	PGHOST=$PWD PGHOSTADDR=none PGSERVICE=none PGOPTIONS='-c work_mem=1MB' PGDATA=$PWD/data \
 		run "$TBMFUZZ" server probe.sql "$SCENARIOS/rescan.tbm"
 	expect 0 "1 of 1 programs"
@@ -117,15 +117,15 @@ patch_of() {
 }
 
 @test "SQL finds a crash, and keeps its log" {
-	finds_by_sql assert assert-chunk-count cache
-	grep -q 'TRAP: ' out/findings/*/server.log
+	finds_by_sql crash crash-worker-bitmap cache
+	grep -q 'terminated by signal 11' out/findings/*/server.log
 }
 
 @test "a patch for any file must apply and compile, and PostgreSQL's own tests can fail it" {
 	file=src/backend/utils/adt/bool.c
-	patch_of $file 's/PG_RETURN_BOOL(arg1 < arg2)/PG_RETURN_BOOL(arg1 <= arg2)/' >wrong.patch
+	patch_of $file 's/PG_RETURN_BOOL(arg1 < arg2)/PG_RETURN_BOOL(arg2 < arg1)/' >wrong.patch
 	sed 's/^-.*arg1 < arg2.*/-something else/' wrong.patch >stale.patch
-	sed 's/<= arg2/<= nothing/' wrong.patch >broken.patch
+	sed 's/arg2 < arg1/nothing/' wrong.patch >broken.patch
 	run "$TBMFUZZ" server --regress --patch stale.patch
 	expect 2 "stale.patch does not apply to $file"
 	run "$TBMFUZZ" server --regress --patch broken.patch
