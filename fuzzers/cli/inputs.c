@@ -85,9 +85,9 @@ static bool
 is_bookkeeping(const char *path)
 {
 	static const char *const patterns[] = {
-		"README*",     "*.md",      "report.txt", "summary.json", "*.xml",        "*.html",
-		"*.log",       "*.c",       "*.patch",    "*~",           "fuzzer_stats", "fuzzer_setup",
-		"fuzz_bitmap", "plot_data", "cmdline",    "is_main_node"};
+		"README*",      "*.md",        "report.txt", "summary.json", "*.xml",       "*.html",
+		"*.log",        "*.sql",       "*.c",        "*.patch",      "*~",          "fuzzer_stats",
+		"fuzzer_setup", "fuzz_bitmap", "plot_data",  "cmdline",      "is_main_node"};
 	g_autofree char *name = g_path_get_basename(path);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)

@@ -297,6 +297,9 @@ emit_table(Generator *generator)
 		emit(generator, "CREATE INDEX %1$s_%2$s ON t USING %1$s (%2$s)%3$s", column->method,
 			 column->name, storage->str);
 	}
+	/* A pending list is the one place where recheck goes off again within an index scan. */
+	if (below(generator, 4) > 0)
+		emit_rows(generator, any_size(generator, 100, 2000));
 	emit(generator, "ANALYZE t");
 }
 

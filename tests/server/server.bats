@@ -135,6 +135,14 @@ patch_of() {
 	grep -q boolean out/findings/*/regression.diffs
 }
 
+@test "GIN's needless rechecks show in stock PostgreSQL, and go when the flag is cleared" {
+	run "$TBMFUZZ" server --pg 18 "$ROOT/corpus/postgres/gin-sticky-recheck.sql"
+	expect 1 "needless-recheck: 10000 of 10000"
+	patch_of src/backend/access/gin/ginlogic.c '/^directTriConsistentFn/{n;s/$/\n\tkey->recheckCurItem = false;/}' >fix.patch
+	run "$TBMFUZZ" server --patch fix.patch "$ROOT/corpus/postgres/gin-sticky-recheck.sql"
+	expect 0
+}
+
 @test "SQL finds an index type that drops its last batch" {
 	finds_by_sql lost-row batch-dropped batching
 }
