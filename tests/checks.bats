@@ -107,7 +107,8 @@ fires() {
 @test "TidStore is held to the oracle" {
 	fires tidstore tidstore-third-offset
 	expect 1 "TidStoreIsMember()"
-	fires tidstore tidstore-largest-node
+	run "$TBMFUZZ" run --with tidstore-largest-node --san no-assert "$SCENARIOS/radix-nodes.tbm"
+	expect 1 "the iteration says"
 }
 
 @test "the other proposed changes pass, all together and with the cache" {
