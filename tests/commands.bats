@@ -120,3 +120,17 @@ write_patch() {
 	expect 0 "times the cost"
 	jq -e '(.bugs | length == 2) and .totals.bytes.misses >= 1 and (.checking_cost | length == 3)' out/bench.json
 }
+
+@test "server refuses bad input before it builds anything" {
+	echo 'crate b0' >typo.tbm
+	run "$TBMFUZZ" server typo.tbm
+	expect 2 "typo.tbm:1:"
+	run "$TBMFUZZ" server missing.sql
+	expect 2 "missing.sql"
+	run "$TBMFUZZ" server --pgbench --sql
+	expect 2 "cannot be combined"
+	run "$TBMFUZZ" server --mode after-oom
+	expect 2 "on demand"
+	run "$TBMFUZZ" server --base cache
+	expect 2 "are for --pgbench"
+}

@@ -115,6 +115,8 @@ command_server(void)
 
 	if (options.pgbench && (options.files[0] || options.sql || options.regress))
 		die("--pgbench uses other builds, so it cannot be combined with files, --sql or --regress");
+	if (!options.pgbench && (options.base || options.base_src || options.jobs || options.count))
+		die("--base, --base-src, --jobs and --count are for --pgbench");
 	if (g_regex_match_simple("after-oom|small-alloc|huge-lists", options.mode, 0, 0))
 		die("a server cannot fail an allocation on demand, which --mode %s needs", options.mode);
 	options.target.whole_tree = true;

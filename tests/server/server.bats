@@ -102,6 +102,11 @@ patch_of() {
 	expect 1 "assert in the server" "TRAP: " "tidbitmap.c"
 }
 
+@test "an endless loop is ended, and the server goes on with the next program" {
+	run "$TBMFUZZ" server --with hang-lossify "$(regression_of hang-lossify)" "$SCENARIOS/state-empty.tbm"
+	expect 1 "hang in the server" "1 of 2 programs"
+}
+
 @test "a leak is not confirmed by its program, but by its exported function" {
 	run "$TBMFUZZ" server --with leak-chunk-list "$(regression_of leak-chunk-list)"
 	expect 2 "NOT CONFIRMED" "tbmfuzz export"
@@ -119,6 +124,12 @@ patch_of() {
 @test "SQL finds a crash, and keeps its log" {
 	finds_by_sql crash crash-worker-bitmap cache
 	grep -q 'terminated by signal 11' out/findings/*/server.log
+}
+
+@test "SQL finds an internal error" {
+	patch_of src/backend/nodes/tidbitmap.c 's/^\tAssert(tbm->status == TBM_HASH);$/\telog(ERROR, "cannot lossify");/' >error.patch
+	run "$TBMFUZZ" server --sql --patch error.patch --seed 1 --time 300
+	expect 1 "unexpected-error: cannot lossify"
 }
 
 @test "a patch for any file must apply and compile, and PostgreSQL's own tests can fail it" {
