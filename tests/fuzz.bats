@@ -130,3 +130,8 @@ finds_from_nothing() {
 		[[ $output == *"${arguments[-1]}"* || $output == *"${arguments[1]-none}"* ]]
 	done
 }
+
+@test "a bug at a number that only the patch knows is found" {
+	run "$TBMFUZZ" fuzz --with threshold-batch --no-corpus --seed 2 --time 120 --out "$BATS_TEST_TMPDIR/out"
+	expect 1 "pages=1500"
+}

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/inputs.h"
+#include "cli/source.h"
 #include "program/mutate.h"
 
 /* An input takes milliseconds, so only a stalled machine or a real hang gets near this. */
@@ -120,12 +121,14 @@ start_job(Fleet *fleet, int job)
 							   ? g_strdup_printf("%s/%s-%d.log", fleet->plan.log_dir,
 												 engine_names[fleet->plan.engine], job)
 							   : NULL;
+	g_autofree char *numbers = source_numbers(source_of(fleet->plan.target, TARGET_FILE));
 	/* 0 would make libFuzzer choose a seed itself. */
 	guint32 seed =
 		(guint32) (mix64((guint64) fleet->plan.seed << 32 | fleet->starts++) % G_MAXINT32) + 1;
 
 	(fleet->plan.engine == ENGINE_AFL ? afl_command : libfuzzer_command)(fleet, job, seed, argv,
 																		 settings);
+	ADD(settings, "TBMFUZZ_THRESHOLDS=%s", numbers);
 	ADD(settings, "TBMFUZZ_STRATEGY=%s", fleet->plan.strategy ? fleet->plan.strategy : "full");
 	g_ptr_array_add(argv, NULL);
 	g_ptr_array_add(settings, NULL);

@@ -5,9 +5,9 @@
 #include "cli/server.h"
 #include "cli/statistics.h"
 
-#define USUAL_ROUNDS 9
+#define USUAL_ROUNDS 31
 #define MAX_ROUNDS 1000
-#define ROUND_SECONDS 3
+#define ROUND_SECONDS 1
 #define WARMING_QUERIES 10
 #define COUNTED_QUERIES 50
 

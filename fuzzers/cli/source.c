@@ -71,6 +71,40 @@ source_of(const Target *target, const char *file)
 	return source;
 }
 
+/* Every program is full of smaller ones. */
+#define LEAST_THRESHOLD 17
+
+/* As in 4096, 0x1000, 4 * 1024, 1 << 12 or (Size) 1 << 12. */
+char *
+source_numbers(const Source *source)
+{
+	g_autoptr(GRegex) regex = g_regex_new(
+		"\\b(0x[0-9a-f]+|\\d+)[ul]*\\b(?:\\)* *(\\*|<<) *(\\d+)[ul]*\\b)?(?: *\\* *(\\d+))?",
+		G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+	g_autofree char *code = g_strjoinv("\n", source->code);
+	g_autoptr(GMatchInfo) match = NULL;
+	GString *list = g_string_new(" ");
+
+	for (g_regex_match(regex, code, 0, &match); g_match_info_matches(match);
+		 g_match_info_next(match, NULL))
+	{
+		g_auto(GStrv) parts = g_match_info_fetch_all(match);
+		guint64 value = g_ascii_strtoull(parts[1], NULL, 0);
+		g_autofree char *word = NULL;
+
+		for (guint i = 3; i < g_strv_length(parts); i++)
+		{
+			guint64 operand = *parts[i] ? g_ascii_strtoull(parts[i], NULL, 10) : 1;
+
+			value = i == 3 && *parts[2] == '<' ? value << operand % 64 : value * operand;
+		}
+		word = g_strdup_printf(" %" G_GUINT64_FORMAT " ", value);
+		if (value >= LEAST_THRESHOLD && !strstr(list->str, word))
+			g_string_append(list, word + 1);
+	}
+	return g_string_free(list, FALSE);
+}
+
 static GPtrArray *
 excuses_in(const char *list)
 {

@@ -22,6 +22,9 @@ const Source *source_of(const Target *target, const char *file);
 /* Whether the line is more than braces, comments or a directive. */
 bool source_has_statement(const Source *source, guint line);
 
+/* The numbers in its code that could be thresholds, each once, with spaces between. */
+char *source_numbers(const Source *source);
+
 /*
  * Looks in fuzzers/target/`list`, whose lines are "function | code | change | reason", for a line
  * whose three patterns match.  Returns the reason, or NULL.

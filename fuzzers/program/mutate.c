@@ -6,6 +6,7 @@
 
 #include "program/bytes.h"
 #include "program/generate.h"
+#include "program/threshold.h"
 
 /* A parent is kept with a chance that falls with its cost above this, so dear ones cannot eat the
  * time. */
@@ -142,6 +143,7 @@ mutate_program(Program *program, const Program *other, Random *random)
 	if (program->nops == 0 || random_one_in(random, 2))
 	{
 		generate_program(program, random);
+		thresholds_apply(program, random);
 		return;
 	}
 	if (other && other->nops > 0)
@@ -160,6 +162,7 @@ void
 mutate_take_hints(Hints *from)
 {
 	hints = from;
+	thresholds_set(getenv("TBMFUZZ_THRESHOLDS"));
 }
 
 /* Turns the last result into the same program with one of its hinted allocations failing. */

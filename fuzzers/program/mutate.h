@@ -22,7 +22,8 @@ Strategy strategy_from_environment(void);
 /* `other` is a second parent to cross with, or NULL. */
 void mutate_program(Program *program, const Program *other, Random *random);
 
-/* Where mutate_bytes() finds the hints on its last result.  Without this call it uses none. */
+/* Where mutate_bytes() finds the hints on its last result.  Without this call it uses none, nor the
+ * thresholds in TBMFUZZ_THRESHOLDS. */
 void mutate_take_hints(Hints *from);
 
 /* `out` may be `data`.  Returns the new size. */

@@ -6,6 +6,7 @@
 #include "program/bytes.h"
 #include "program/generate.h"
 #include "program/style.h"
+#include "program/threshold.h"
 #include "tests/unit/programs.h"
 
 #define ROUNDS 6000
@@ -102,6 +103,29 @@ TEST(no_program_is_spent_on_functions_that_the_target_lacks)
 	style_allow(OPTIONAL_OPS);
 }
 
+TEST(sizes_and_blocks_land_on_and_beside_a_threshold)
+{
+	Random random = {7};
+	bool pages[3] = {false}, blocks[3] = {false};
+
+	thresholds_set(" 23456 ");
+	for (int round = 0; round < ROUNDS; round++)
+	{
+		generate_program(&program, &random);
+		thresholds_apply(&program, &random);
+		assert_legal(&program);
+		for (const Op *op = program.ops; op < program.ops + program.nops; op++)
+			for (uint64_t i = 0; i < 3; i++)
+			{
+				pages[i] |= op->f[F_PAGES] == 23455 + i;
+				blocks[i] |= op->f[F_BLOCK] == 23455 + i;
+			}
+	}
+	thresholds_set(NULL);
+	for (int i = 0; i < 3; i++)
+		assert_true(pages[i] && blocks[i]);
+}
+
 TEST(mutants_are_legal_and_nearly_always_new)
 {
 	Random random = {2};
@@ -188,6 +212,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(generated_programs_are_legal_and_reach_everything),
 		cmocka_unit_test(no_program_is_spent_on_functions_that_the_target_lacks),
+		cmocka_unit_test(sizes_and_blocks_land_on_and_beside_a_threshold),
 		cmocka_unit_test(mutants_are_legal_and_nearly_always_new),
 		cmocka_unit_test(crossover_takes_from_both_parents),
 		cmocka_unit_test(a_full_program_does_not_overflow),

@@ -1,0 +1,19 @@
+/*
+ * The numbers in the target's source.  A patch that changes its ways at 10,000 pages has its bugs
+ * at 9,999 to 10,001, where no distribution would ever land.
+ */
+#ifndef PROGRAM_THRESHOLD_H
+#define PROGRAM_THRESHOLD_H
+
+#include "program/program.h"
+#include "program/random.h"
+
+#define MAX_THRESHOLDS 64
+
+/* Takes decimal numbers with spaces between; NULL means none. */
+void thresholds_set(const char *list);
+
+/* Now and then, puts one quantity of the program on or beside a threshold. */
+void thresholds_apply(Program *program, Random *random);
+
+#endif
