@@ -135,3 +135,15 @@ finds_from_nothing() {
 	run "$TBMFUZZ" fuzz --with threshold-batch --no-corpus --seed 2 --time 120 --out "$BATS_TEST_TMPDIR/out"
 	expect 1 "pages=1500"
 }
+
+@test "an input that the engine deletes while it is being collected does not end the run" {
+	"$TBMFUZZ" fuzz --no-corpus --time 2 --out "$BATS_TEST_TMPDIR/out" 3>&- &
+	scratch=${TBMFUZZ_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tbmfuzz}/tmp/run-$!-
+	until [ -n "$(find "$scratch"*/fleet-*-corpus -type f 2>/dev/null | sed -n 2p)" ]; do
+		kill -0 $!
+		sleep 0.05
+	done
+	corpus=("$scratch"*/fleet-*-corpus)
+	ln -s deleted "${corpus[0]}/listed"
+	wait $!
+}

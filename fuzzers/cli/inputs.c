@@ -147,7 +147,16 @@ inputs_add_raw(GPtrArray *inputs, const char *dir)
 	g_autoptr(GPtrArray) paths = list_dir(dir);
 
 	for (guint i = 0; i < paths->len; i++)
-		add_program(inputs, paths->pdata[i], load_raw(paths->pdata[i]));
+	{
+		g_autofree char *bytes = NULL;
+		size_t size;
+
+		/* A running engine deletes an input when it has found a shorter one. */
+		if (!g_file_get_contents(paths->pdata[i], &bytes, &size, NULL))
+			continue;
+		bytes_decode(&loaded, (const uint8_t *) bytes, size);
+		add_program(inputs, paths->pdata[i], &loaded);
+	}
 }
 
 unsigned
