@@ -205,13 +205,11 @@ build_extension(const char *work, const void *data)
 
 /* The driver, the oracle and the adapters, with none of the stand-ins. */
 static bool
-belongs_in_server(const Staging *staging, const Stage *stage, const char *path)
+belongs_in_server(const Stage *stage, const char *path)
 {
-	return stage == staging->adapter ||
-		   g_regex_match_simple(
-			   "^(oracle/|fuzzers/(driver/|program/|target/adapter|shim/pg_caller))"
-			   ".*\\.c$",
-			   path, G_REGEX_RAW, 0);
+	return (stage->role == ROLE_FACING && stage_has(stage, "fuzzers/target/adapter.h")) ||
+		   g_regex_match_simple("^(oracle/|fuzzers/(driver/|program/|shim/pg_caller)).*\\.c$", path,
+								G_REGEX_RAW, 0);
 }
 
 char *
@@ -231,7 +229,7 @@ server_extension(const Target *target, const char *server)
 		Stage *stage = staging->stages->pdata[i];
 
 		for (guint j = 0; j < stage->sources->len; j++)
-			if (belongs_in_server(staging, stage, stage->sources->pdata[j]))
+			if (belongs_in_server(stage, stage->sources->pdata[j]))
 				g_ptr_array_add(arguments, g_build_filename(stage_dir(stage)->path, "tree",
 															stage->sources->pdata[j], NULL));
 	}
