@@ -129,7 +129,7 @@ fails_alike(const GPtrArray *statements, void *argument)
 	if (now() > session->deadline)
 		return false;
 	run_case(session, statements, NULL, &failure);
-	if (g_strcmp0(failure.state, session->failure.state) != 0)
+	if (!failure.state || !g_str_equal(failure.state, session->failure.state))
 		return false;
 	kind = kind_of(&failure);
 	return g_str_equal(kind, wanted);

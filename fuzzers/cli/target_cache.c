@@ -62,8 +62,6 @@ capacity(const char *shelf)
 		return G_MAXUINT;
 	if (g_str_equal(shelf, "benches"))
 		return 4;
-	if (g_str_equal(shelf, "servers"))
-		return 16;
 	if (g_str_equal(shelf, "targets"))
 		return (guint) targets;
 	return g_str_equal(shelf, "stages") ? (guint) targets * 2 + 16 : 32;
