@@ -47,7 +47,7 @@ compile_counted "$tree/src/port/qsort.c" qsort
 compile_counted "$tree/src/port/qsort_arg.c" qsort_arg
 
 $CC -O1 "${ours[@]}" "$root/fuzzers/engines/pack.c" "$root"/fuzzers/program/{bytes,file,program,text}.c -o pack
-find "$root/corpus" -type f ! -name '*.md' -exec ./pack seeds {} +
+find "$root/corpus" -type f ! -name '*.md' ! -name '*.sql' -exec ./pack seeds {} +
 
 for name in stock cache; do
 	mkdir -p "$name/${file%/*}"

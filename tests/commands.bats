@@ -134,3 +134,9 @@ write_patch() {
 	run "$TBMFUZZ" server --base cache
 	expect 2 "are for --pgbench"
 }
+
+@test "parallel jobs do not mix up each other's patches" {
+	run "$TBMFUZZ" catalogue --jobs 8 --only 'lost-tid,lost-recheck,is-empty,extra-tid,bad-offsets,duplicate-page' "$ROOT/corpus/regressions"
+	expect 0 "6 of 6 planted bugs"
+	[[ $output != *"white space"* ]]
+}

@@ -19,7 +19,7 @@ load helpers
 
 	grep -q '^max_len' out/tidbitmap_stock.options
 	unzip -q out/tidbitmap_stock_seed_corpus.zip -d seeds
-	[ "$(find seeds -type f | wc -l)" -eq "$(find "$ROOT/corpus" -type f ! -name '*.md' | wc -l)" ]
+	[ "$(find seeds -type f | wc -l)" -eq "$(find "$ROOT/corpus" -type f ! -name '*.md' ! -name '*.sql' | wc -l)" ]
 	run out/tidbitmap_stock -seed=1 -runs=600 seeds
 	expect 0 "Done 600 runs"
 	run out/tidbitmap_cache -seed=1 -runs=100000

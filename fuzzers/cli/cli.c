@@ -124,6 +124,13 @@ scratch_dir(void)
 	return scratch;
 }
 
+void
+scratch_split(void)
+{
+	scratch = g_strdup_printf("%s/%d", scratch_dir(), (int) getpid());
+	make_dir(scratch);
+}
+
 double
 now(void)
 {

@@ -28,6 +28,9 @@ const char *cache_dir(void);
 /* A folder of this process's own inside the cache, removed at exit. */
 const char *scratch_dir(void);
 
+/* Gives a forked process a scratch folder of its own, inside its parent's. */
+void scratch_split(void);
+
 /* Seconds on a monotonic clock. */
 double now(void);
 

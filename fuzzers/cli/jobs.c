@@ -37,7 +37,9 @@ start_task(guint number, Task task, void *argument)
 	if (pid > 0)
 		return pid;
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	scratch_split();
 	result = task(number, argument);
+	remove_tree(scratch_dir());
 	write_file(path, result, strlen(result));
 	fflush(NULL);
 	_exit(0);
