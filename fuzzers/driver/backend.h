@@ -41,6 +41,8 @@ typedef struct Bitmap
 	int scans;
 	Oracle model;
 	Owner *owner;
+	uint64_t united_pages; /* those of all its unions' operands */
+	bool intersected;
 	uint64_t peak_entries; /* the most pages that it has had a reason to hold one by one */
 	size_t built_bytes;    /* before iteration added to them */
 	uint64_t checked_at;   /* backend.changes when it was last read in full */

@@ -298,6 +298,8 @@ combine(const Op *op, bool unite)
 		!afford((a->model.peak_pages + b->model.peak_pages) / 2))
 		return false;
 	a->aimed |= b->aimed;
+	a->united_pages += unite ? b->model.npages : 0;
+	a->intersected |= !unite;
 	reference_combine(a, b, unite);
 	work_earn_pass(a, a);
 	if (unite)

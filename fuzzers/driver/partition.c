@@ -265,6 +265,7 @@ collect(const Plan *plan, int scan, unsigned id)
 	bitmap->team_id = id;
 	oracle_partition(&part, &totals[scan], id, plan->size);
 	oracle_union(&bitmap->model, &part);
+	bitmap->united_pages = part.npages;
 	allow_entries(bitmap, part.npages);
 	for (unsigned i = 0; i < plan->builders; i++)
 	{

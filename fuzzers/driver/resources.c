@@ -205,6 +205,13 @@ check_exact_pages(const Bitmap *bitmap, const Pass *pass)
 	const Oracle *model = &bitmap->model;
 	uint64_t bound = EXACT_PAGE_MULTIPLE * entries_needed(model);
 
+	/*
+	 * Pages that come in hash order make the table grow under a lossify, which then doubles the
+	 * entry limit, and stock can do so again and again.  It never does without making some page
+	 * lossy.
+	 */
+	if ((pass->lossy_pages > 0 || bitmap->intersected) && !in_mode(MODE_STRICT_ENTRIES))
+		bound += EXACT_PAGE_MULTIPLE * bitmap->united_pages;
 	feedback_note(SIGNAL_NEARNESS, KIND_COUNT + 1, log2_of(pass->exact_pages * 8 / bound));
 	if (in_mode(MODE_STRICT_ENTRIES) && model->nranges <= model->entry_limit / 2)
 		bound = model->entry_limit;
