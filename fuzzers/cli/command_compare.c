@@ -49,8 +49,7 @@ typedef struct Comparison
 static double
 figure(const Comparison *comparison, int side, size_t round, const char *name)
 {
-	return json_number_value(
-		json_object_get(json_array_get(comparison->samples[side], round), name));
+	return member_number(json_array_get(comparison->samples[side], round), name);
 }
 
 static double

@@ -50,6 +50,20 @@ findings_new(const Target *target, char *out)
 	return findings;
 }
 
+double
+member_number(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+const char *
+member_text(const json_t *object, const char *key)
+{
+	const char *value = json_string_value(json_object_get(object, key));
+
+	return value ? value : "";
+}
+
 json_t *
 json_text(const char *text)
 {

@@ -51,6 +51,10 @@ void findings_summarize(const Findings *findings, const char *engine, double sec
 /* Prints the last line and returns the exit status.  `work` is as in "120 inputs". */
 int findings_verdict(const Findings *findings, const char *work);
 
+/* A member of a JSON object; 0 or "" if it has none. */
+double member_number(const json_t *object, const char *key);
+const char *member_text(const json_t *object, const char *key);
+
 /* A JSON string, whatever bytes the text has. */
 json_t *json_text(const char *text);
 void write_json(const char *path, const json_t *value);

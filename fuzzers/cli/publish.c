@@ -5,6 +5,8 @@
 
 #include "cli/cli.h"
 
+#include "cli/findings.h"
+
 /* The plotting area, within a picture of 420 by 200. */
 #define LEFT 56
 #define TOP 12
@@ -22,20 +24,6 @@ static const char style[] =
 	"margin:0}figcaption{font-weight:600}"
 	"svg{width:100%;max-width:440px}text{font-size:12px;fill:currentColor}line{stroke:#8884}"
 	"polyline{fill:none;stroke:#2f74c9;stroke-width:2}circle{fill:#2f74c9}";
-
-static double
-number(const json_t *object, const char *key)
-{
-	return json_number_value(json_object_get(object, key));
-}
-
-static const char *
-text(const json_t *object, const char *key)
-{
-	const char *value = json_string_value(json_object_get(object, key));
-
-	return value ? value : "";
-}
 
 /* Formats markup; every argument is escaped. */
 G_GNUC_PRINTF(2, 3) static void markup(GString *page, const char *format, ...)
@@ -60,8 +48,8 @@ round_up(double value)
 static char *
 label_of(const json_t *point)
 {
-	return *text(point, "date") ? g_strdup(text(point, "date"))
-								: g_strdup_printf("%.0f s", number(point, "seconds"));
+	return *member_text(point, "date") ? g_strdup(member_text(point, "date"))
+									   : g_strdup_printf("%.0f s", member_number(point, "seconds"));
 }
 
 static void
@@ -72,7 +60,7 @@ chart(GString *page, const char *title, const json_t *points, const char *key)
 	double top = 0;
 	json_t *point;
 
-	json_array_foreach(points, i, point) top = MAX(top, number(point, key));
+	json_array_foreach(points, i, point) top = MAX(top, member_number(point, key));
 	top = round_up(top);
 	markup(
 		page,
@@ -87,12 +75,12 @@ chart(GString *page, const char *title, const json_t *points, const char *key)
 	json_array_foreach(points, i, point)
 	{
 		double x = LEFT + (count > 1 ? WIDTH * (double) i / (double) (count - 1) : 0),
-			   y = TOP + HEIGHT * (1 - number(point, key) / top);
+			   y = TOP + HEIGHT * (1 - member_number(point, key) / top);
 		g_autofree char *label = label_of(point);
 
 		g_string_append_printf(line, "%.1f,%.1f ", x, y);
 		markup(page, "<circle cx='%.1f' cy='%.1f' r='%d'><title>%s: %g</title></circle>", x, y,
-			   count > 40 ? 1 : 3, label, number(point, key));
+			   count > 40 ? 1 : 3, label, member_number(point, key));
 		if (i == 0 || i == count - 1)
 			markup(page, "<text x='%.1f' y='%d' text-anchor='%s'>%s</text>", x, TOP + HEIGHT + 22,
 				   i == 0 ? "start" : "end", label);
@@ -139,13 +127,13 @@ append_facts(Pages *pages, const json_t *summary)
 
 	g_string_append(pages->html, "<table>\n");
 	g_string_append(pages->markdown, "| | |\n|---|---|\n");
-	row(pages, "Target", "%s", text(summary, "target"));
-	row(pages, "Finished", "%s UTC", text(summary, "date"));
+	row(pages, "Target", "%s", member_text(summary, "target"));
+	row(pages, "Finished", "%s UTC", member_text(summary, "date"));
 	json_array_foreach(json_object_get(summary, "steps"), i, step)
-		row(pages, text(step, "name"), "%s", text(step, "work"));
+		row(pages, member_text(step, "name"), "%s", member_text(step, "work"));
 	row(pages, "Coverage", "%.0f of %.0f lines and %.0f of %.0f branches of tidbitmap.c",
-		number(coverage, "lines_run"), number(coverage, "lines"),
-		number(coverage, "branches_taken"), number(coverage, "branches"));
+		member_number(coverage, "lines_run"), member_number(coverage, "lines"),
+		member_number(coverage, "branches_taken"), member_number(coverage, "branches"));
 	g_string_append(
 		pages->html,
 		"</table>\n<p><a href='coverage/index.html'>Line coverage</a> &middot; <a "
@@ -162,15 +150,15 @@ append_findings(Pages *pages, const json_t *findings)
 	g_string_append(pages->markdown, "\n| finding | | what happened |\n|---|---|---|\n");
 	json_array_foreach(findings, i, finding)
 	{
-		g_autofree char *name = g_path_get_basename(text(finding, "dir"));
+		g_autofree char *name = g_path_get_basename(member_text(finding, "dir"));
 		const char *age = json_is_true(json_object_get(finding, "known")) ? "known" : "new";
 
 		markup(pages->html,
 			   "<tr><td><a href='findings/%s/report.txt'>%s</a></td><td>%s</td><td>%s</td><td><a "
 			   "href='findings/%s/min.tbm'>min.tbm</a></td></tr>\n",
-			   name, name, age, text(finding, "message"), name);
+			   name, name, age, member_text(finding, "message"), name);
 		g_string_append_printf(pages->markdown, "| %s | %s | ", name, age);
-		append_markdown(pages->markdown, text(finding, "message"));
+		append_markdown(pages->markdown, member_text(finding, "message"));
 		g_string_append(pages->markdown, " |\n");
 	}
 	g_string_append(pages->html, "</table>\n");
@@ -184,7 +172,7 @@ publish(const char *out, const json_t *summary, const json_t *history)
 					*markdown_path = g_build_filename(out, "summary.md", NULL);
 	const json_t *findings = json_object_get(summary, "findings"),
 				 *progress = json_object_get(summary, "progress");
-	const char *verdict = text(summary, "verdict");
+	const char *verdict = member_text(summary, "verdict");
 	Pages pages = {html, markdown};
 
 	g_string_printf(html,

@@ -33,42 +33,30 @@ count(json_t *reached, const char *feature, bool seen)
 		json_integer_set(counter, json_integer_value(counter) + 1);
 }
 
-static double
-number(const json_t *node, const char *name)
-{
-	return json_number_value(json_object_get(node, name));
-}
-
-static const char *
-text(const json_t *node, const char *name)
-{
-	const char *value = json_string_value(json_object_get(node, name));
-
-	return value ? value : "";
-}
-
 static void
 count_node(json_t *reached, const json_t *node, bool has_workers)
 {
-	const char *type = text(node, "Node Type"), *index = text(node, "Index Name");
+	const char *type = member_text(node, "Node Type"), *index = member_text(node, "Index Name");
 	g_autofree char *method = g_strndup(index, strcspn(index, "_"));
 	bool is_heap_scan = g_str_equal(type, "Bitmap Heap Scan");
 	bool is_parallel = json_is_true(json_object_get(node, "Parallel Aware"));
 
-	count(reached, text(node, "Event"), true);
-	if (number(node, "Actual Loops") == 0)
+	count(reached, member_text(node, "Event"), true);
+	if (member_number(node, "Actual Loops") == 0)
 		return;
 	count(reached, "queries", is_heap_scan);
 	count(reached, method,
-		  g_str_equal(type, "Bitmap Index Scan") && number(node, "Actual Rows") > BATCH_SIZE);
-	count(reached, "prefix", strstr(text(node, "Index Cond"), ":*"));
+		  g_str_equal(type, "Bitmap Index Scan") &&
+			  member_number(node, "Actual Rows") > BATCH_SIZE);
+	count(reached, "prefix", strstr(member_text(node, "Index Cond"), ":*"));
 	count(reached, "and", g_str_equal(type, "BitmapAnd"));
 	count(reached, "or", g_str_equal(type, "BitmapOr"));
-	count(reached, "lossy", number(node, "Lossy Heap Blocks") > 0);
+	count(reached, "lossy", member_number(node, "Lossy Heap Blocks") > 0);
 	count(reached, "recheck",
-		  !is_parallel && number(node, "Lossy Heap Blocks") == 0 &&
-			  number(node, "Rows Removed by Index Recheck") > 0);
-	count(reached, "rescan", is_heap_scan && !is_parallel && number(node, "Actual Loops") > 1);
+		  !is_parallel && member_number(node, "Lossy Heap Blocks") == 0 &&
+			  member_number(node, "Rows Removed by Index Recheck") > 0);
+	count(reached, "rescan",
+		  is_heap_scan && !is_parallel && member_number(node, "Actual Loops") > 1);
 	count(reached, "parallel", is_heap_scan && is_parallel && has_workers);
 }
 
@@ -76,7 +64,7 @@ count_node(json_t *reached, const json_t *node, bool has_workers)
 static void
 count_plan(json_t *reached, const json_t *value, bool has_workers)
 {
-	has_workers |= number(value, "Workers Launched") > 0;
+	has_workers |= member_number(value, "Workers Launched") > 0;
 	count_node(reached, value, has_workers);
 	for (size_t i = 0; i < json_array_size(value); i++)
 		count_plan(reached, json_array_get(value, i), has_workers);
@@ -203,13 +191,13 @@ static void
 print_reached(const json_t *reached, guint32 cases, guint32 seed)
 {
 	printf("%.0f bitmap plans on %u tables gave the same rows as plans with no bitmap (seed %u):",
-		   number(reached, "queries"), cases, seed);
+		   member_number(reached, "queries"), cases, seed);
 	for (size_t i = 1; i < G_N_ELEMENTS(features); i++)
 		printf("%s%s %.0f",
 			   i == 1       ? "\n  "
 			   : i % 7 == 1 ? ",\n  "
 							: ", ",
-			   features[i], number(reached, features[i]));
+			   features[i], member_number(reached, features[i]));
 	putchar('\n');
 }
 
@@ -240,13 +228,13 @@ trial_sql(Trial *trial, double seconds, guint32 seed)
 			continue;
 		shown = now();
 		fprintf(stderr, "%5.0f s of %.0f: %6.0f bitmap plans\n", shown - started, seconds,
-				number(session.reached, "queries"));
+				member_number(session.reached, "queries"));
 	}
-	if (!session.failure.state && number(session.reached, "queries") == 0)
+	if (!session.failure.state && member_number(session.reached, "queries") == 0)
 		trial->findings->doubt = "no bitmap plan ran; more --time may help";
 	else if (!session.failure.state)
 		print_reached(session.reached, cases, seed);
-	trial->runs += (guint64) number(session.reached, "queries");
+	trial->runs += (guint64) member_number(session.reached, "queries");
 	json_object_update_new(
 		trial->summary, json_pack("{s:I, s:o}", "seed", (json_int_t) seed, "sql", session.reached));
 	answer_clear(&session.failure);
