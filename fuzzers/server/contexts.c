@@ -84,7 +84,9 @@ allocate(MemoryContext context)
 	void *chunk = MemoryContextAllocZero(context, draw(20000));
 
 	chunk = repalloc(chunk, 1 + draw(20000));
-	printf("  the chunk is in c%d\n", slot_of(GetMemoryChunkContext(chunk)));
+	/* Before 16 this is an inline function that reads a header, which the shim's chunks lack. */
+	if (PG_VERSION_NUM >= 160000)
+		printf("  the chunk is in c%d\n", slot_of(GetMemoryChunkContext(chunk)));
 	if (draw(4) == 0)
 		(void) MemoryContextAllocExtended(context, MaxAllocSize + 1, MCXT_ALLOC_NO_OOM);
 }
