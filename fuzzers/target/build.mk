@@ -24,7 +24,8 @@ POSTGRES = -fno-strict-aliasing -fwrapv -Werror=implicit-function-declaration -W
 ASSERT = -DUSE_ASSERT_CHECKING=1
 # A local that is never set holds garbage, not an old pointer through which ASan lets a write pass.
 ASAN = -fsanitize=address,undefined -fno-sanitize-recover=all -ftrivial-auto-var-init=pattern
-MSAN = -fsanitize=memory -fsanitize-memory-track-origins -fno-sanitize-recover=all
+# Tracking origins would make it 30 times as slow at -O0.
+MSAN = -fsanitize=memory -fno-sanitize-recover=all
 TICKS = -fsanitize-coverage=trace-pc
 SECTIONS = -ffunction-sections -fdata-sections
 
