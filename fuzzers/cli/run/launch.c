@@ -58,6 +58,8 @@ libfuzzer_command(const Fuzzer *fuzzer, int job, guint32 seed, GPtrArray *argv, 
 	ADD_WORD(argv, "-len_control=0");
 	ADD_WORD(argv, "-detect_leaks=0");
 	ADD_WORD(argv, "-print_funcs=0");
+	/* Its count of rare features takes a sixth of the fast build's time. */
+	ADD_WORD(argv, "-entropic=0");
 	/* Our mutator stacks its own changes. */
 	if (g_strcmp0(fuzzer->plan.strategy, "bytes") != 0)
 		ADD_WORD(argv, "-mutate_depth=1");
