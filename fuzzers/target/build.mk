@@ -48,7 +48,7 @@ cc.plain = $(GCC) -O0 $(ASSERT)
 cc.32-bit = $(CLANG) $(M32) -O1 $(ASAN) $(ASSERT)
 cc.real = $(CLANG) -O2 -fsanitize=undefined -fno-sanitize-recover=all $(ASSERT)
 cc.fast = $(CLANG) -O2 $(ASSERT)
-cc.coverage = $(CLANG) -O0 $(ASSERT)
+cc.coverage = $(CLANG) -O1 $(ASSERT)
 cc.measure = $(GCC) -O2
 cc.cost = $(CLANG) -O2
 FLAVOURS = asan asan-O0 no-assert msan tsan plain 32-bit real fast coverage measure cost

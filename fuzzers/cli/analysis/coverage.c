@@ -156,18 +156,19 @@ typedef struct Recording
 	const GPtrArray *inputs;
 	const char *setting;
 	double deadline;
-	guint shares;
+	Queue *queue;
 } Recording;
 
 /* Each process writes a profile of its own. */
 static char *
-record_share(guint number, void *argument)
+record_share(guint number G_GNUC_UNUSED, void *argument)
 {
 	const Recording *recording = argument;
 	g_autoptr(Runner) runner = runner_new(recording->target, &counting);
 
 	runner_set(runner, recording->setting);
-	for (guint i = number; i < recording->inputs->len && !interrupted(); i += recording->shares)
+	runner_spare_base(runner);
+	for (guint i; queue_take(recording->queue, &i);)
 		if (i == 0 || !input_is_late(recording->inputs->pdata[i], recording->deadline))
 			outcome_free(runner_run(runner, input_program(recording->inputs->pdata[i]), 0));
 	return "";
@@ -186,15 +187,16 @@ coverage_measure(const Target *target, const GPtrArray *inputs, double deadline)
 	Coverage *coverage = g_new0(Coverage, 1);
 	g_autofree char *raw = g_strdup_printf("%s/profiles", scratch_dir());
 	g_autofree char *setting = g_strdup_printf("LLVM_PROFILE_FILE=%s/%%p.profraw", raw);
-	Recording recording = {target, inputs, setting, deadline,
-						   MIN(g_get_num_processors(), MAX_SHARES)};
+	g_autoptr(Queue) queue = queue_new(inputs->len);
+	Recording recording = {target, inputs, setting, deadline, queue};
+	guint shares = MIN(g_get_num_processors(), MAX_SHARES);
 
 	tools_require("coverage", NULL);
 	remove_tree(raw);
 	make_dir(raw);
 	coverage->target = target;
 	coverage->binary = target_binary(target, BUILD_COVERAGE);
-	run_tasks(recording.shares, (int) recording.shares, record_share, end_share, &recording);
+	run_tasks(shares, (int) shares, record_share, end_share, &recording);
 	coverage->profile = g_strconcat(raw, ".profdata", NULL);
 	coverage->files = g_hash_table_new(g_str_hash, g_str_equal);
 

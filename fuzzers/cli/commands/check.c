@@ -249,6 +249,7 @@ command_check(void)
 		programs = fuzz_step(&check, target);
 	if (goes_on(&check))
 		target_build(target, later, later_builds(later));
+	check.replay.unions_judged = true;
 	replay_step(&check, "ThreadSanitizer", "tsan");
 	replay_step(&check, "MSan", "msan");
 	replay_step(&check, "without assertions", "no-assert");

@@ -75,22 +75,22 @@ typedef struct Shares
 	const Replay *replay;
 	const Sanitizer *sanitizer;
 	GPtrArray *inputs, *failing;
-	guint jobs, done;
+	Queue *queue;
+	guint done;
 } Shares;
 
-/* A task takes every jobs-th input.  Returns how many it ran, and the indexes of those that failed.
- */
+/* Returns how many inputs it ran, and the indexes of those that failed. */
 static char *
-run_share(guint number, void *argument)
+run_share(guint number G_GNUC_UNUSED, void *argument)
 {
 	const Shares *shares = argument;
 	g_autoptr(Runner) runner = runner_new(shares->replay->target, shares->sanitizer);
 	g_autoptr(GString) failing = g_string_new(NULL);
 	guint done = 0;
 
-	for (guint i = number; i < shares->inputs->len && !interrupted() &&
-						   !(shares->replay->stop_early && failing->len > 0);
-		 i += shares->jobs)
+	if (shares->replay->unions_judged)
+		runner_spare_base(runner);
+	for (guint i; queue_take(shares->queue, &i);)
 	{
 		const Input *input = shares->inputs->pdata[i];
 		g_autoptr(Outcome) outcome = NULL;
@@ -101,6 +101,8 @@ run_share(guint number, void *argument)
 		done++;
 		if (outcome->found)
 			g_string_append_printf(failing, " %u", i);
+		if (outcome->found && shares->replay->stop_early)
+			queue_close(shares->queue);
 	}
 	return g_strdup_printf("%u%s", done, failing->str);
 }
@@ -122,11 +124,12 @@ guint
 replay_in_parallel(Replay *replay, const Sanitizer *sanitizer, GPtrArray *inputs, int jobs)
 {
 	g_autoptr(GPtrArray) failing = g_ptr_array_new();
-	Shares shares = {replay, sanitizer, inputs, failing, (guint) jobs, 0};
+	g_autoptr(Queue) queue = queue_new(inputs->len);
+	Shares shares = {replay, sanitizer, inputs, failing, queue, 0};
 	Replay again = *replay;
 
 	target_build(replay->target, &sanitizer->build, 1);
-	run_tasks(shares.jobs, jobs, run_share, take_share, &shares);
+	run_tasks((guint) jobs, jobs, run_share, take_share, &shares);
 	inputs_sort_by_cost(failing);
 	again.deadline = 0;
 	replay_inputs(&again, sanitizer, failing);

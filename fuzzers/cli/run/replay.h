@@ -24,6 +24,7 @@ typedef struct Replay
 	guint64 sweep_budget; /* the summed cost of the runs of a sweep; 0 for no limit */
 	bool stop_early;      /* at the first failure */
 	bool drop_failing;    /* leave in the array only those that ran and passed, for an engine */
+	bool unions_judged;   /* another build has held these inputs' unions to the base */
 	bool trace;
 
 	/* The results, summed over all calls. */

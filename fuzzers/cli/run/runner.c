@@ -54,7 +54,7 @@ struct Runner
 	GString *unread;
 	char *start_log;
 	unsigned flags; /* of the program that is running */
-	bool hung;
+	bool hung, spares_base;
 	Runner *base; /* NULL until a union needs it */
 };
 
@@ -449,11 +449,17 @@ runner_run(Runner *runner, const Program *program, unsigned flags)
 	double limit;
 
 	if (!runner_asks_base(runner->target) || (flags & REQUEST_MEASURE) ||
-		runner->sanitizer->build == BUILD_COVERAGE ||
+		runner->spares_base ||
 		(limit = union_limit(program, outcome, run_for_union, runner)) == 0)
 		return outcome;
 	outcome_free(outcome);
 	return run_once(runner, program, flags, limit);
+}
+
+void
+runner_spare_base(Runner *runner)
+{
+	runner->spares_base = true;
 }
 
 bool

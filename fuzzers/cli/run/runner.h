@@ -46,6 +46,9 @@ Outcome *runner_run(Runner *runner, const Program *program, unsigned flags);
 void runner_send(Runner *runner, const Program *program, unsigned flags, double limit);
 Outcome *runner_receive(Runner *runner, const Program *program);
 
+/* From now on runner_run() does not ask the base, which would have to be built. */
+void runner_spare_base(Runner *runner);
+
 /* Whether runner_run() holds the target's unions to its base; see unions.h. */
 bool runner_asks_base(const Target *target);
 

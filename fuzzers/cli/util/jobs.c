@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -87,6 +88,43 @@ run_tasks(guint count, int jobs, Task task, TaskDone done, void *argument)
 			done(GPOINTER_TO_UINT(number), result, argument);
 	}
 	die_if_interrupted();
+}
+
+/* In memory that the tasks share. */
+struct Queue
+{
+	guint next, count;
+};
+
+Queue *
+queue_new(guint count)
+{
+	Queue *queue =
+		mmap(NULL, sizeof *queue, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (queue == MAP_FAILED)
+		die("cannot map shared memory: %s", g_strerror(errno));
+	queue->count = count;
+	return queue;
+}
+
+bool
+queue_take(Queue *queue, guint *number)
+{
+	*number = __atomic_fetch_add(&queue->next, 1, __ATOMIC_RELAXED);
+	return *number < queue->count && !interrupted();
+}
+
+void
+queue_close(Queue *queue)
+{
+	__atomic_store_n(&queue->next, queue->count, __ATOMIC_RELAXED);
+}
+
+void
+queue_free(Queue *queue)
+{
+	munmap(queue, sizeof *queue);
 }
 
 pid_t
