@@ -55,6 +55,8 @@ mapfile -t counted <"$work/counted"
 drop_counted() {
 	for file in "${counted[@]}"; do
 		rm -f "$bench/tree/${file%.c}"{,_srv}.{o,gcno}
+		# PostgreSQL's makefiles do not make a missing object again unless its source is newer.
+		touch -c "$bench/tree/$file"
 	done
 }
 drop_counted
