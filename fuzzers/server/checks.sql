@@ -55,7 +55,9 @@ BEGIN
 	SELECT id, sum(n) AS lost INTO odd
 	FROM (SELECT unnest(wanted), 1 UNION ALL SELECT unnest(got), -1) counted (id, n)
 	GROUP BY id HAVING sum(n) <> 0 ORDER BY id LIMIT 1;
-	PERFORM fail(CASE WHEN odd.lost > 0 THEN 'lost-row' ELSE 'extra-row' END,
+	-- With as many rows on each side, they may be counts, of which the lower has lost some.
+	PERFORM fail(CASE WHEN (odd.lost > 0) <> (cardinality(got) = cardinality(wanted))
+					  THEN 'lost-row' ELSE 'extra-row' END,
 				 format('the bitmap plan gives %s rows and the other %s; the first difference is id %s',
 						cardinality(got), cardinality(wanted), odd.id));
 END $$;

@@ -215,7 +215,7 @@ find_file(Tree *tree, const char *path)
 		contents = read_under(home_dir(), path);
 	else if (g_str_has_prefix(path, "own/"))
 		contents = read_own(tree, path);
-	else if (g_str_has_prefix(path, "src/"))
+	else if (g_str_has_prefix(path, "src/") || g_str_has_prefix(path, "contrib/"))
 		contents = tree_after_patches(tree, path, &error);
 	return remember(tree, path, contents, error);
 }

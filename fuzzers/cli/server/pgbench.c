@@ -77,6 +77,9 @@ prepare(Side *side, int jobs)
 	session = session_open(side->cluster);
 	session_do(session, TABLE);
 	session_do(session, "VACUUM ANALYZE t");
+	/* Only a new session has the database's settings. */
+	session_close(session);
+	session = session_open(side->cluster);
 	count_faults(side, session);
 }
 
