@@ -136,6 +136,13 @@ finds_from_nothing() {
 	expect 1 "pages=1500"
 }
 
+# bats test_tags=slow
+@test "a size that only a comparison of the patch gives away is found" {
+	run "$TBMFUZZ" fuzz --with threshold-computed --no-corpus --seed 1 --time 120 --out out
+	expect 1 "FAIL: " "tbm_begin_private_iterate"
+	found_as_expected threshold-computed out
+}
+
 @test "an input that the engine deletes while it is being collected does not end the run" {
 	"$TBMFUZZ" fuzz --no-corpus --time 2 --out "$BATS_TEST_TMPDIR/out" 3>&- &
 	scratch=${TBMFUZZ_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tbmfuzz}/tmp/run-$!-

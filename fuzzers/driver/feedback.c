@@ -13,34 +13,22 @@ uint8_t driver_feedback[FEEDBACK_SIZE];
 extern uint8_t edges_start[] __asm__("__start___sancov_cntrs") __attribute__((weak));
 extern uint8_t edges_stop[] __asm__("__stop___sancov_cntrs") __attribute__((weak));
 
-/* For each counter, the address of its block and some flags. */
-extern const uintptr_t blocks_start[][2] __asm__("__start___sancov_pcs") __attribute__((weak));
-
 /* About here a table passes the smallest work_mem, and is worth caching. */
 #define LARGE_PAGES 900
-
-typedef enum Signal
-{
-	SIGNAL_OP,
-	SIGNAL_CACHE,
-	SIGNAL_ERROR,
-	SIGNAL_NEARNESS,
-	SIGNAL_READING,
-	SIGNAL_PATCH
-} Signal;
 
 static struct
 {
 	uint64_t operands, shape, allocations, frees, callbacks;
 } before;
 
-/* The counters of the blocks that hold the patch's code, with their values before the operation. */
-static struct Aim
+static void (*before_op)(void), (*after_op)(uint64_t situation);
+
+void
+feedback_around_ops(void (*first)(void), void (*then)(uint64_t situation))
 {
-	size_t edge;
-	uint8_t before;
-} * aims;
-static size_t naims;
+	before_op = first;
+	after_op = then;
+}
 
 uint8_t *
 driver_edges(size_t *size)
@@ -60,56 +48,8 @@ driver_clear_coverage(void)
 	memset(driver_feedback, 0, sizeof driver_feedback);
 }
 
-/* Whether the block of that counter, which ends where the next one begins, is in any range. */
-static bool
-is_aimed_at(size_t edge, size_t nedges, const char *ranges)
-{
-	uintptr_t start = blocks_start[edge][0], end = UINTPTR_MAX;
-
-	for (size_t i = 0; i < nedges; i++)
-		if (blocks_start[i][0] > start && blocks_start[i][0] < end)
-			end = blocks_start[i][0];
-	for (char *next = (char *) ranges; *next;)
-	{
-		uintptr_t first = strtoul(next, &next, 16), after = strtoul(next, &next, 16);
-
-		if (after == 0)
-			break;
-		if (first < end && start < after)
-			return true;
-	}
-	return false;
-}
-
 void
-feedback_aim(const char *ranges)
-{
-	size_t nedges, capacity = 0;
-
-	driver_edges(&nedges);
-	for (size_t edge = 0; ranges && edge < nedges; edge++)
-		if (is_aimed_at(edge, nedges, ranges))
-		{
-			GROW(aims, capacity, naims + 1);
-			aims[naims++].edge = edge;
-		}
-}
-
-void
-feedback_drop_if_astray(void)
-{
-	static bool reached;
-	bool reaches = false;
-
-	for (size_t i = 0; i < naims; i++)
-		reaches |= edges_start[aims[i].edge] != 0;
-	reached |= reaches;
-	if (reached && !reaches)
-		driver_clear_coverage();
-}
-
-static void
-note(Signal signal, uint64_t a, uint64_t b)
+feedback_note(Signal signal, uint64_t a, uint64_t b)
 {
 	if (driver_options.feedback)
 		driver_feedback[mix64(mix64(a * 8 + signal) + b) % FEEDBACK_SIZE] = 1;
@@ -118,7 +58,7 @@ note(Signal signal, uint64_t a, uint64_t b)
 void
 feedback_nearness(unsigned bound, uint64_t step)
 {
-	note(SIGNAL_NEARNESS, bound, step);
+	feedback_note(SIGNAL_NEARNESS, bound, step);
 }
 
 void
@@ -152,8 +92,8 @@ note_before(const Event *event)
 	before.allocations = ledger.long_lived_allocations;
 	before.frees = ledger.long_lived_frees;
 	before.callbacks = shim.callbacks_run;
-	for (size_t i = 0; i < naims; i++)
-		aims[i].before = edges_start[aims[i].edge];
+	if (before_op)
+		before_op();
 }
 
 static void
@@ -163,11 +103,9 @@ note_after(const Event *event)
 
 	if (driver_options.progress->op == OP_PROBE)
 		return;
-	note(SIGNAL_OP, event->op->code, before.operands);
-	/* A branch of the patch is news again in each operation, and with each sort of bitmap. */
-	for (size_t i = 0; i < naims; i++)
-		if (aims[i].before != edges_start[aims[i].edge])
-			note(SIGNAL_PATCH, i, before.operands / 64 * 64 + event->op->code);
+	feedback_note(SIGNAL_OP, event->op->code, before.operands);
+	if (after_op)
+		after_op(before.operands / 64 * 64 + event->op->code);
 	effects = (ledger.long_lived_allocations != before.allocations) +
 			  2 * (uint64_t) (ledger.long_lived_frees != before.frees) +
 			  4 * (uint64_t) (shim.callbacks_run != before.callbacks);
@@ -175,7 +113,7 @@ note_after(const Event *event)
 		return;
 	for (int i = 0; i < MAX_BITMAPS && large < 3; i++)
 		large += backend.bitmaps[i] && backend.bitmaps[i]->model.peak_pages >= LARGE_PAGES;
-	note(SIGNAL_CACHE, effects * 4 + large, before.shape * 31 + shim_statics_shape());
+	feedback_note(SIGNAL_CACHE, effects * 4 + large, before.shape * 31 + shim_statics_shape());
 }
 
 /* A random failure rarely hits a rare allocation, so the mutator is told of each new kind. */
@@ -208,8 +146,8 @@ static void
 note_error(const Event *event)
 {
 	(void) event;
-	note(SIGNAL_ERROR, backend.calling.call * 64 + log2_of(shim.error.request),
-		 shim_statics_shape());
+	feedback_note(SIGNAL_ERROR, backend.calling.call * 64 + log2_of(shim.error.request),
+				  shim_statics_shape());
 }
 
 /* The exact and the lossy pages, each by its power of four. */
@@ -218,8 +156,8 @@ note_reading(const Event *event)
 {
 	const Pass *pass = event->pass;
 
-	note(SIGNAL_READING, (event->iterator->scan != NULL) * 2 + (pass->recheck_pages > 0),
-		 log2_of(pass->exact_pages * 2) / 2 * 32 + log2_of(pass->lossy_pages * 2) / 2);
+	feedback_note(SIGNAL_READING, (event->iterator->scan != NULL) * 2 + (pass->recheck_pages > 0),
+				  log2_of(pass->exact_pages * 2) / 2 * 32 + log2_of(pass->lossy_pages * 2) / 2);
 }
 
 const Listener feedback_listener = {[EVENT_NEW_BACKEND] = set_hook,

@@ -21,11 +21,22 @@ uint8_t *driver_edges(size_t *size);
 /* Zeroes both sorts of counter. */
 void driver_clear_coverage(void);
 
-/* Adds feedback from the code in the ranges that ENV_AIM gives, which may be NULL. */
-void feedback_aim(const char *ranges);
+typedef enum Signal
+{
+	SIGNAL_OP,
+	SIGNAL_CACHE,
+	SIGNAL_ERROR,
+	SIGNAL_NEARNESS,
+	SIGNAL_READING,
+	SIGNAL_PATCH,
+	SIGNAL_COMPARISON
+} Signal;
 
-/* Once any program has run the patch's code, zeroes them after one that has not. */
-void feedback_drop_if_astray(void);
+/* Each new pair of numbers is news to the engines. */
+void feedback_note(Signal signal, uint64_t a, uint64_t b);
+
+/* Has these called around each operation.  `situation` says which, and on what sort of bitmap. */
+void feedback_around_ops(void (*first)(void), void (*then)(uint64_t situation));
 
 /* A check says how near a run came to a bound, in steps.  Each new step is news to the engines. */
 #define NEARNESS_STEPS 16

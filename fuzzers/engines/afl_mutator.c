@@ -1,7 +1,8 @@
 /* Our mutator as the library that afl-fuzz loads through AFL_CUSTOM_MUTATOR_LIBRARY. */
 #include <stdlib.h>
 
-#include "search/mutate.h"
+#include "base/random.h"
+#include "search/strategy.h"
 
 #define MUTATIONS_PER_ENTRY 32 /* few, so that new entries get their turn soon */
 #define CROSSOVER_ODDS 3 /* afl-fuzz offers a second input every time; one in so many is used */
@@ -25,7 +26,7 @@ afl_custom_init(void *afl, unsigned seed)
 	Mutator *mutator = calloc(1, sizeof *mutator);
 
 	(void) afl;
-	mutate_take_hints(&progress_map()->hints);
+	strategy_take_hints(&progress_map()->hints);
 	if (mutator)
 	{
 		mutator->random.state = seed;
@@ -50,10 +51,10 @@ afl_custom_fuzz(void *state, uint8_t *data, size_t size, uint8_t **out, uint8_t 
 	Mutator *mutator = state;
 
 	*out = mutator->out;
-	return mutate_bytes(mutator->strategy, random_next(&mutator->random), data, size,
-						random_one_in(&mutator->random, CROSSOVER_ODDS) ? other : NULL, other_size,
-						mutator->out,
-						capacity < sizeof mutator->out ? capacity : sizeof mutator->out);
+	return strategy_next(mutator->strategy, random_next(&mutator->random), data, size,
+						 random_one_in(&mutator->random, CROSSOVER_ODDS) ? other : NULL, other_size,
+						 mutator->out,
+						 capacity < sizeof mutator->out ? capacity : sizeof mutator->out);
 }
 
 void

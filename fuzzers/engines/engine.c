@@ -88,7 +88,7 @@ record_start(const uint8_t *bytes, size_t size)
 	record_input(&record->running, bytes, size);
 }
 
-void
+const Program *
 engine_run(const uint8_t *bytes, size_t size)
 {
 	static Program program;
@@ -109,4 +109,5 @@ engine_run(const uint8_t *bytes, size_t size)
 		fflush(NULL);
 		abort();
 	}
+	return &program;
 }

@@ -2,8 +2,7 @@
 #ifndef ENGINES_ENGINE_H
 #define ENGINES_ENGINE_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "program/program.h"
 
 /* Sets the driver up for fuzzing, from the environment.  Call it once. */
 void engine_start(void);
@@ -12,6 +11,6 @@ void engine_start(void);
 void engine_take_turn(void);
 
 /* Aborts on a finding, which is how both engines expect to hear of one. */
-void engine_run(const uint8_t *bytes, size_t size);
+const Program *engine_run(const uint8_t *bytes, size_t size);
 
 #endif

@@ -2,13 +2,16 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "driver/driver.h"
-#include "driver/feedback.h"
+#include "engines/aim.h"
 #include "engines/engine.h"
 #include "engines/record.h"
-#include "search/mutate.h"
+#include "search/rare.h"
+#include "search/strategy.h"
 
 /* So many programs run between two looks at the folder of handed inputs. */
 #define PROGRAMS_PER_LOOK 20
@@ -16,6 +19,9 @@
 /* However many are waiting, one input in so many is our own: only this build sees work and races.
  */
 #define OWN_INPUT_ODDS 4
+
+/* The cost that handed inputs may have on average, which is about that of a new program. */
+#define HANDED_COST 2000
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -33,8 +39,8 @@ LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-pa
 	(void) argv;
 	strategy = strategy_from_environment();
 	engine_start();
-	feedback_aim(getenv(ENV_AIM));
-	mutate_take_hints(&driver_options.progress->hints);
+	aim_start(getenv(ENV_AIM));
+	strategy_take_hints(&driver_options.progress->hints);
 	engine_take_turn();
 	return 0;
 }
@@ -42,9 +48,22 @@ LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-pa
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	engine_run(data, size);
-	feedback_drop_if_astray();
+	aim_finish(engine_run(data, size));
 	return 0;
+}
+
+/* A giant takes seconds here, and the fast build keeps many, so they wait until there is credit. */
+static bool
+pay_for(const uint8_t *data, size_t size, uint64_t *credit)
+{
+	static Program program;
+	uint64_t cost;
+
+	bytes_decode(&program, data, size);
+	if ((cost = rare_cost(&program)) > *credit)
+		return false;
+	*credit -= cost;
+	return true;
 }
 
 /* The next input that the fast build has kept, in the order of their names; 0 if there is none. */
@@ -53,9 +72,12 @@ take_handed(uint8_t *out, size_t capacity)
 {
 	static struct dirent **entries;
 	static int count, calls;
+	static uint64_t credit;
+	static uint8_t bytes[MUTATOR_MAX_BYTES];
 	const char *dir = getenv(ENV_HANDED);
 	ssize_t size = 0;
 
+	credit += HANDED_COST;
 	if (dir && count <= 0 && calls++ % PROGRAMS_PER_LOOK == 0)
 	{
 		free(entries);
@@ -72,11 +94,15 @@ take_handed(uint8_t *out, size_t capacity)
 		if ((file = open(path, O_RDONLY | O_CLOEXEC)) < 0)
 			continue;
 		/* An empty one is still being written. */
-		if ((size = read(file, out, capacity)) > 0)
+		if ((size = read(file, bytes, MIN(capacity, sizeof bytes))) > 0 &&
+			pay_for(bytes, (size_t) size, &credit))
 			unlink(path);
+		else
+			size = 0;
 		close(file);
 	}
-	return size > 0 ? (size_t) size : 0;
+	memcpy(out, bytes, (size_t) size);
+	return (size_t) size;
 }
 
 static size_t
@@ -90,10 +116,10 @@ next_input(const uint8_t *data, size_t size, const uint8_t *other, size_t other_
 	if (driver_options.progress->hints.count == 0 && seed % OWN_INPUT_ODDS != 0 &&
 		(handed = take_handed(out, capacity)) > 0)
 	{
-		mutate_note_last(out, handed);
+		strategy_note_last(out, handed);
 		return handed;
 	}
-	return mutate_bytes(strategy, seed, data, size, other, other_size, out, capacity);
+	return strategy_next(strategy, seed, data, size, other, other_size, out, capacity);
 }
 
 size_t

@@ -1,12 +1,15 @@
 /* Chooses operations, and what follows them. */
 #include "search/generate.h"
 
+#include "search/churn.h"
 #include "search/history.h"
 #include "search/plan.h"
+#include "search/readers.h"
 #include "search/scope.h"
 
 #define MAX_TRIES 16        /* to draw an operation that applies; some states allow hardly any */
 #define SCOPE_ONE_IN 4      /* programs is of the small scope */
+#define CHURN_ONE_IN 12     /* programs fills and thins one bitmap by turns */
 #define PLAN_ONE_IN 24      /* programs is a plan tree, as the executor runs it */
 #define PLAN_TIDS 2048      /* enough to pass the least work_mem */
 #define GIANT_ONE_IN 500    /* each takes as long as a hundred of the others */
@@ -202,6 +205,8 @@ generate_program(Program *program, Random *random)
 {
 	/* A program ends at this cost, which buys a few bitmaps of its scale. */
 	static const uint64_t budgets[SCALE_COUNT] = {600, 4000, 16000, 40000};
+	/* Readers that overlap have more to show on more pages. */
+	static const unsigned readers_one_in[SCALE_COUNT] = {32, 8, 4, 16};
 	Style style = style_draw(random);
 	Writer writer = {program, 0, &style, random, sketch_of(program, program->nops = 0)};
 	bool crowded = style.bitmaps == MAX_BITMAPS; /* it takes a longer program to use them all */
@@ -222,6 +227,16 @@ generate_program(Program *program, Random *random)
 	if (style.scale < SCALE_LARGE && random_one_in(random, SCOPE_ONE_IN))
 	{
 		scope_write(&writer);
+		return;
+	}
+	if (random_one_in(random, readers_one_in[style.scale]))
+	{
+		readers_write(&writer);
+		return;
+	}
+	if (random_one_in(random, CHURN_ONE_IN))
+	{
+		churn_write(&writer);
 		return;
 	}
 	if (random_one_in(random, PLAN_ONE_IN))

@@ -43,9 +43,8 @@ add_something(Writer *writer, uint64_t bitmap)
 	write_op(writer, RANDOM_PICK(writer->random, codes), bitmap);
 }
 
-/* One more arm of a BitmapAnd or a BitmapOr. */
-static void
-combine_with_new(Writer *writer, uint64_t bitmap)
+void
+history_combine(Writer *writer, uint64_t bitmap)
 {
 	uint64_t operand = pick_handle(writer, ~writer->sketch.live & (writer->sketch.live + 1));
 
@@ -84,7 +83,7 @@ history_revisit(Writer *writer)
 	else if (random_one_in(random, 2))
 		touch(writer, bitmap, block);
 	do
-		(random_one_in(random, 3) ? add_something : combine_with_new)(writer, bitmap);
+		(random_one_in(random, 3) ? add_something : history_combine)(writer, bitmap);
 	while (random_one_in(random, 4));
 	if (random_one_in(random, 8))
 		put_op(writer, &again);
@@ -155,7 +154,7 @@ history_repeat(Writer *writer)
 	}
 	writer->style = &tiny;
 	do
-		(random_one_in(random, 3) ? add_something : combine_with_new)(writer, bitmap);
+		(random_one_in(random, 3) ? add_something : history_combine)(writer, bitmap);
 	while (random_one_in(random, 4));
 	writer->style = usual;
 	repeat_since(writer, from, cost, 2);
@@ -207,7 +206,7 @@ write_query(Writer *writer, uint64_t bitmaps, bool minimal)
 			write_contents(writer, bitmap);
 	}
 	if (!minimal && random_one_in(random, 3))
-		combine_with_new(writer, 0);
+		history_combine(writer, 0);
 	if (random_one_in(random, 4))
 		write_op(writer, OP_ITERATE, 0);
 	for (uint64_t i = 0; freed && i < bitmaps; i++)

@@ -4,6 +4,9 @@
 
 #include "search/writer.h"
 
+/* One more arm of a BitmapAnd or a BitmapOr. */
+void history_combine(Writer *writer, uint64_t bitmap);
+
 /* A page, other kinds of call on its bitmap, and that page again.  False if no bitmap suits. */
 bool history_revisit(Writer *writer);
 

@@ -1,32 +1,18 @@
 /* Mutation and crossover of programs. */
 #include "search/mutate.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "program/bytes.h"
-#include "protocol/message.h"
 #include "search/generate.h"
 #include "search/threshold.h"
 
 #define CHEAP_COST 1000 /* above this, a mutant's chance of being run falls with its cost */
-#define MAX_COST 250000 /* above this it has none, as one run would stall the engine */
 #define MAX_STACKED 7   /* mutations at once, as in AFL's havoc stage: some only pay together */
 #define MAX_SPLICED 8   /* operations; enough for a bitmap's whole life */
 #define MAX_REMOVED 4   /* operations; more would seldom leave what made the parent worth keeping */
 #define MAX_ENLARGEMENT 16 /* takes a program up by about one Scale */
 #define HANDPICKED_PAGES 8 /* so few pages matter for where they are, and are not multiplied */
-
-Strategy
-strategy_from_environment(void)
-{
-	const char *name = getenv(ENV_STRATEGY);
-
-	if (name && strcmp(name, "bytes") == 0)
-		return STRATEGY_BYTES;
-	return name && strcmp(name, "generate") == 0 ? STRATEGY_GENERATE : STRATEGY_FULL;
-}
 
 static void
 insert_new(Writer *site)
@@ -37,8 +23,8 @@ insert_new(Writer *site)
 }
 
 /* Half the time a small step, to cross a boundary; else another operation's value, or a new one. */
-static void
-change_field(Writer *site)
+void
+mutate_field(Writer *site)
 {
 	Random *random = site->random;
 	Op *op = &site->program->ops[site->at];
@@ -85,7 +71,7 @@ cross(Program *program, const Program *other, Random *random)
 		program_insert(program, program->nops, &other->ops[i]);
 }
 
-/* Large programs are expensive, so half of this mutation's turns go to change_field(). */
+/* Large programs are expensive, so half of this mutation's turns go to mutate_field(). */
 static void
 enlarge(Writer *site)
 {
@@ -93,7 +79,7 @@ enlarge(Writer *site)
 
 	if (!random_one_in(site->random, 2))
 	{
-		change_field(site);
+		mutate_field(site);
 		return;
 	}
 	factor = 1 + random_magnitude(site->random, MAX_ENLARGEMENT);
@@ -133,13 +119,13 @@ static const struct
 } mutations[] = {
 	{6, insert_new},   /* try other calls in a state that the parent reached */
 	{1, enlarge},      /* what is new in a small program may be a bug in a large one */
-	{5, change_field}, /* try the same calls with another operand */
+	{5, mutate_field}, /* try the same calls with another operand */
 	{1, duplicate},    /* a second time meets the state that the first left */
 	{2, remove_some},  /* drop a step that later ones rely on, and keep programs short */
 	{1, move_one},     /* try the same calls in another order */
 };
 
-static void
+void
 mutate_once(Program *program, const Style *style)
 {
 	Writer site = {.program = program, .style = style, .random = style->random};
@@ -173,55 +159,6 @@ mutate_program(Program *program, const Program *other, Random *random)
 	for (uint64_t count = random_magnitude(random, MAX_STACKED); count > 0; count--)
 		mutate_once(program, &style);
 	cost = sketch_of(program, program->nops).cost;
-	if (cost > MAX_COST || random_below(random, cost) > CHEAP_COST)
+	if (cost > MUTANT_MAX_COST || random_below(random, cost) > CHEAP_COST)
 		generate_program(program, random);
-}
-
-static Hints *hints;
-
-void
-mutate_take_hints(Hints *from)
-{
-	hints = from;
-	thresholds_set(getenv(ENV_THRESHOLDS));
-}
-
-/* Fault injection: repeats the last program, failing an allocation that the driver pointed out. */
-static bool
-follow_hint(Program *last)
-{
-	Op fail = op_make(OP_FAIL);
-
-	if (!hints || hints->count == 0 || hints->count > MAX_HINTS)
-		return false;
-	op_set(&fail, F_NTH, hints->allocations[--hints->count]);
-	if (last->nops > 0 && last->ops[0].code == OP_FAIL)
-		program_remove(last, 0, 1);
-	return program_insert(last, 0, &fail);
-}
-
-static Program last_made;
-
-void
-mutate_note_last(const uint8_t *data, size_t size)
-{
-	bytes_decode(&last_made, data, size);
-}
-
-size_t
-mutate_bytes(Strategy strategy, uint64_t seed, const uint8_t *data, size_t size,
-			 const uint8_t *other, size_t other_size, uint8_t *out, size_t capacity)
-{
-	static Program second;
-	Random random = {mix64(seed)};
-
-	if (hints)
-		style_target = *hints;
-	if (strategy == STRATEGY_GENERATE || !follow_hint(&last_made))
-	{
-		bytes_decode(&last_made, data, strategy == STRATEGY_GENERATE ? 0 : size);
-		bytes_decode(&second, other, other ? other_size : 0);
-		mutate_program(&last_made, &second, &random);
-	}
-	return bytes_encode(&last_made, out, MIN(capacity, MUTATOR_MAX_BYTES));
 }

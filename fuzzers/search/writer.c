@@ -53,6 +53,17 @@ suitable_contexts(const Writer *writer, const OpTraits *traits)
 	return empty && random_one_in(writer->random, 2) ? empty : contexts & sketch->contexts;
 }
 
+/* Half stop anywhere in the bitmap, or at its last page. */
+static uint64_t
+draw_steps(const Writer *writer, const Op *op)
+{
+	uint64_t pages = writer->sketch.pages[writer->sketch.iterated[op->f[F_ITERATOR]]];
+
+	if (random_one_in(writer->random, 2))
+		return style_value(writer->style, op, F_STEPS);
+	return random_one_in(writer->random, 8) ? pages : random_below(writer->random, pages);
+}
+
 static uint64_t
 draw_field(const Writer *writer, const Op *op, Field field)
 {
@@ -77,6 +88,8 @@ draw_field(const Writer *writer, const Op *op, Field field)
 			return pick_handle(writer, (sketch->iterators ^ invert) & FIRST_SLOTS(MAX_ITERATORS));
 		case F_SCAN:
 			return pick_handle(writer, (sketch->scans ^ invert) & FIRST_SLOTS(MAX_SCANS));
+		case F_STEPS:
+			return draw_steps(writer, op);
 		case F_LEVELS:
 			return random_one_in(writer->random, 4) ? random_between(writer->random, 2, 3) : 1;
 		case F_SUB:

@@ -55,7 +55,7 @@ FLAVOURS = asan asan-O0 no-assert msan tsan plain 32-bit real fast coverage meas
 
 # Only the code under test guides the engines and counts as covered.
 feedback.asan = -fsanitize-coverage=inline-8bit-counters,pc-table
-feedback.fast = $(feedback.asan)
+feedback.fast = $(feedback.asan),trace-cmp
 feedback.coverage = -fprofile-instr-generate -fcoverage-mapping $(MCDC)
 # The compiler would leave out the blocks whose running it can infer.
 feedback.cost = -fsanitize-coverage=bb,no-prune
@@ -112,9 +112,11 @@ postgres = $(cc.$2) $(OURS) $(POSTGRES) -I$(config) -I$(call root,$1)/fuzzers/sh
 # A stub may define a variable that the shim has too, which ASan would report.
 overridable = $(if $(has_asan),-mllvm -asan-use-private-alias=1)
 
-# The driver counts the target's work and memory through these.
+# The driver counts the target's work and memory through these, and sees its comparisons.
+COMPARISONS = $(foreach bytes,1 2 4 8,cmp$(bytes) const_cmp$(bytes))
 renames = --redefine-sym __sanitizer_cov_trace_pc=tbmfuzz_tick \
 	$(foreach f,malloc calloc realloc free,--redefine-sym $f=tbmfuzz_$f) \
+	$(if $(filter fast,$1),$(foreach f,$(COMPARISONS),--redefine-sym __sanitizer_cov_trace_$f=tbmfuzz_$f)) \
 	$(if $(filter measure,$1),--redefine-sym memset=tbmfuzz_memset) \
 	$(if $(filter cost,$1),$(foreach f,memcpy memmove memset,--redefine-sym $f=tbmfuzz_$f)) \
 	$(if $(filter tsan,$1),$(foreach f,memcpy memmove memset,--redefine-sym $f=tbmfuzz_$f)) \
@@ -125,7 +127,7 @@ objects = $(subst /tree/,/$2/,$(1:.c=$3))
 
 # `check` spends its time in these flavours, where the calls that count and watch are made inline.
 INLINE = $(HOME_TREE)/fuzzers/target/inline-x86-64.sed
-inlined := $(if $(filter x86_64,$(shell uname -m)),asan.pg.o msan.pg.o)
+inlined := $(if $(filter x86_64,$(shell uname -m)),asan.pg.o msan.pg.o fast.pg.o)
 direct = $2 -c $1 -o $$(tmp)
 rewritten = $2 -S $1 -o $$(tmp).s && sed -E -i -f $$(INLINE) $$(tmp).s && \
 	$(CLANG) -fdebug-default-version=4 -c $$(tmp).s -o $$(tmp); s=$$$$?; rm -f $$(tmp).s; exit $$$$s
@@ -176,7 +178,7 @@ $(if $(ARCHIVED),$(foreach f,$(FLAVOURS),$(eval $(call archive,$f))))
 parts = $(call objects,$(filter-out $(ARCHIVED),$(TARGET)),$1,.pg.o) \
 	$(call shim_objects,$(if $(is_real),$(filter-out $(STUBS),$(ADAPTERS)) $(REAL),$(ADAPTERS)),$1) \
 	$(if $(is_real),$(call objects,$(ALLOCATORS),$(lender),.mmgr.o)) \
-	$(call objects,$(call engine,$2) $(HARNESS),$(call harness,$1),.o) \
+	$(call objects,$(call engine,$2 $(if $(filter fast,$1),aim)) $(HARNESS),$(call harness,$1),.o) \
 	$(call tree_objects,$1,filter-out) $(if $(ARCHIVED),$(OUT)/$1.a)
 
 LINK = -no-pie $(if $(LLD),-fuse-ld=lld -Xlinker --error-limit=0) \
@@ -190,7 +192,7 @@ $(OUT)/$1: | $(call parts,$1,replay $(engines.$1))
 endef
 $(foreach f,$(FLAVOURS),$(eval $(call replay,$f)))
 
-$(OUT)/libfuzzer: | $(call parts,asan,libfuzzer engine)
+$(OUT)/libfuzzer: | $(call parts,asan,libfuzzer engine aim)
 	$(cc.asan) -fsanitize=fuzzer $| $(LINK)
 	@$(publish)
 

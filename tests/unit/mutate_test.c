@@ -5,6 +5,7 @@
 
 #include "program/bytes.h"
 #include "search/generate.h"
+#include "search/strategy.h"
 #include "search/style.h"
 #include "search/threshold.h"
 #include "tests/unit/programs.h"
@@ -223,11 +224,11 @@ TEST(mutating_bytes_depends_only_on_its_arguments_and_stays_in_the_buffer)
 
 		for (size_t i = 0; i < sizeof noise; i++)
 			noise[i] = in_place[i] = (uint8_t) random_next(&random);
-		size = mutate_bytes(STRATEGY_FULL, seed, noise, sizeof noise, NULL, 0, apart, capacity);
+		size = strategy_next(STRATEGY_FULL, seed, noise, sizeof noise, NULL, 0, apart, capacity);
 		assert_in_range(size, 1, capacity);
 		assert_true(bytes_have_header(apart, size));
 		assert_int_equal(
-			mutate_bytes(STRATEGY_FULL, seed, in_place, sizeof noise, NULL, 0, in_place, capacity),
+			strategy_next(STRATEGY_FULL, seed, in_place, sizeof noise, NULL, 0, in_place, capacity),
 			size);
 		assert_memory_equal(apart, in_place, size);
 		free(apart);

@@ -1,13 +1,14 @@
 /* The command lines and the settings of libFuzzer and AFL++. */
 #include "cli/run/launch.h"
 
+#include "base/random.h"
 #include "cli/build/compile.h"
 #include "cli/build/listing.h"
 #include "cli/patch/patch.h"
 #include "cli/run/inputs.h"
 #include "cli/util/files.h"
 #include "protocol/message.h"
-#include "search/mutate.h"
+#include "search/strategy.h"
 
 /*
  * The engines time an input by the clock, which takes a pause for a hang, so we watch them instead.

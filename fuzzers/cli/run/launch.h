@@ -14,7 +14,7 @@ typedef enum Engine
 extern const char *const engine_names[2];
 
 /* One libFuzzer job runs so many programs under ASan, then so many in the fast build, and so on. */
-#define ASAN_TURN 100
+#define ASAN_TURN 50
 #define FAST_TURN 700
 
 typedef struct FuzzerPlan

@@ -1,0 +1,288 @@
+/* Each mutation here takes a writer whose position is the operation of the sighting. */
+#include "search/directed.h"
+
+#include <sys/param.h>
+
+#include "oracle/oracle.h"
+#include "search/generate.h"
+#include "search/history.h"
+#include "search/mutate.h"
+#include "search/relate.h"
+#include "search/threshold.h"
+
+#define MAX_STACKED 3     /* more would seldom leave the feature */
+#define MAX_TRIES 32      /* to find an operation that has a field */
+#define MAX_PUMPED 8      /* operations; a bitmap's whole life */
+#define FEW_ROUNDS 64     /* passes any small array */
+#define FREE_COST 500     /* a mutant may cost this, and twice its parent, and is always run */
+#define SHRINK_COST 12000 /* half of the mutants of a program of this cost only make it cheaper */
+
+static uint32_t
+handle_bit(const Op *op, Field field)
+{
+	return op_has(op->code, field) ? BIT(op->f[field]) : 0;
+}
+
+/* The `repeat` whose stretch holds the operation, or else that operation. */
+static size_t
+enclosing_repeat(const Program *program, size_t at)
+{
+	for (size_t i = at; i < program->nops; i++)
+		if (program->ops[i].code == OP_REPEAT && program_stretch(program, i) <= at)
+			return i;
+	return at;
+}
+
+/* The first operation of that stretch, or else the operation itself. */
+static size_t
+stretch_start(const Program *program, size_t at)
+{
+	at = enclosing_repeat(program, at);
+	return program->ops[at].code == OP_REPEAT ? program_stretch(program, at) : at;
+}
+
+/* The nearer, the likelier. */
+static size_t
+at_or_before(const Writer *site)
+{
+	return site->at + 1 - (size_t) random_magnitude(site->random, site->at + 1);
+}
+
+/* A bitmap of the operation, or else of the nearest before it that leaves one. */
+static uint64_t
+bitmap_at(const Writer *site)
+{
+	const Op *op = &site->program->ops[site->at];
+
+	while (op > site->program->ops && (!op_has(op->code, F_BITMAP) || op->code == OP_FREE))
+		op--;
+	return op->f[op_has(op->code, F_OTHER) && random_one_in(site->random, 4) ? F_OTHER : F_BITMAP];
+}
+
+/* A backward slice: drops what follows, and what does not bear on the operation's bitmaps. */
+static void
+slice(Writer *site)
+{
+	Program *program = site->program;
+	uint32_t wanted = 0;
+
+	program->nops = site->at + 1;
+	for (size_t i = stretch_start(program, site->at); i <= site->at; i++)
+		wanted |= handle_bit(&program->ops[i], F_BITMAP);
+	for (size_t i = wanted ? program->nops : 0; i-- > 0;)
+	{
+		const Op *op = &program->ops[i];
+		uint32_t own = handle_bit(op, F_BITMAP);
+
+		if (i < site->at && (op->code == OP_REPEAT ? !wanted : !(wanted & own)))
+		{
+			program_remove(program, i, 1);
+			site->at--;
+		}
+		else
+			wanted = op->code == OP_CREATE ? wanted & ~own : wanted | handle_bit(op, F_OTHER);
+	}
+}
+
+/* Drops an operation or lowers its counts; the more it costs, the likelier. */
+static void
+shrink(Program *program, Random *random)
+{
+	static const Field counts[] = {F_PAGES, F_TIMES, F_TUPLES};
+	static unsigned weights[PROGRAM_MAX_OPS];
+	Sketch sketch = sketch_of(program, 0);
+	size_t at;
+	Op *op;
+
+	for (size_t i = 0; i < program->nops; i++)
+	{
+		uint64_t before = sketch.cost;
+
+		sketch_apply(&sketch, &program->ops[i]);
+		weights[i] = (unsigned) MIN(sketch.cost - before, MUTANT_MAX_COST);
+	}
+	at = random_weighted(random, weights, (unsigned) program->nops);
+	op = &program->ops[at];
+	if (random_one_in(random, 3) || (op->f[F_PAGES] <= 1 && op->f[F_TIMES] <= 1))
+		program_remove(program, at, 1);
+	else
+		for (const Field *field = counts; field < counts + COUNT_OF(counts); field++)
+			op_set(op, *field,
+				   random_one_in(random, 2) ? op->f[*field] / 2
+											: random_magnitude(random, op->f[*field]));
+}
+
+/* Calls on the same bitmap, as a rule small and on related pages. */
+static void
+insert_related(Writer *site, size_t at)
+{
+	static const Opcode codes[] = {OP_ADD,      OP_ADD,   OP_BATCH,     OP_BATCH,
+								   OP_ADD_PAGE, OP_UNION, OP_INTERSECT, OP_LOSSIFY};
+	Random *random = site->random;
+	uint64_t bitmap = bitmap_at(site), choice = random_below(random, 8);
+	Style style = *site->style;
+	Writer writer = {site->program, at, &style, random, sketch_of(site->program, at)};
+
+	style.scale = random_one_in(random, 3) ? style.scale : SCALE_TINY;
+	style.related_in_8 = 6;
+	style.nondefault_in_8 = 3;
+	if (!(writer.sketch.writable & BIT(bitmap)) || choice < 2)
+		generate_ops(&writer);
+	else if (choice < 4)
+		history_combine(&writer, bitmap);
+	else if (choice > 4 || !history_revisit(&writer))
+		write_op(&writer, RANDOM_PICK(random, codes), bitmap);
+	if (at <= site->at)
+		site->at += writer.at - at;
+}
+
+static void
+insert_after(Writer *site, uint64_t distance)
+{
+	(void) distance;
+	insert_related(site, site->at + 1);
+}
+
+static void
+insert_before(Writer *site, uint64_t distance)
+{
+	(void) distance;
+	insert_related(site, at_or_before(site));
+}
+
+/* Changes a count by the distance, in case the comparison is of that count; or else by any step. */
+static void
+move_count(Writer *site, uint64_t distance)
+{
+	static const Field fields[] = {F_PAGES, F_PAGES, F_PAGES,  F_TUPLES, F_TIMES,
+								   F_TIMES, F_BLOCK, F_OFFSET, F_STEPS,  F_LIMIT};
+	Random *random = site->random;
+
+	for (int tries = 0; tries < MAX_TRIES; tries++)
+	{
+		Op *op = &site->program->ops[at_or_before(site)];
+		Field field = RANDOM_PICK(random, fields);
+		uint64_t value = op->f[field], step = distance + random_one_in(random, 4);
+
+		if (!op_has(op->code, field))
+			continue;
+		if (distance == 0 || random_one_in(random, 3))
+			step = random_magnitude(random, distance ? 2 * distance : (uint16_t) value / 2 + 1U);
+		step *= field == F_LIMIT ? ENTRY_BYTES : 1;
+		op_set(op, field, value < step || random_one_in(random, 2) ? value + step : value - step);
+		return;
+	}
+}
+
+static void
+change_near(Writer *site, uint64_t distance)
+{
+	Writer near = *site;
+
+	(void) distance;
+	near.at = at_or_before(site);
+	mutate_field(&near);
+}
+
+static void
+change_anywhere(Writer *site, uint64_t distance)
+{
+	(void) distance;
+	mutate_once(site->program, site->style);
+}
+
+/* Repeats a few operations, until a counter reaches what it is compared with, or wraps. */
+static void
+pump(Writer *site, uint64_t distance)
+{
+	Random *random = site->random;
+	const uint64_t shifts[] = {1, 1, 2, ORACLE_CHUNK_PAGES, LAST_BLOCK, site->style->strides[0]};
+	size_t at = (random_one_in(random, 2) ? site->at : at_or_before(site)) + 1;
+	Op repeat = op_make(OP_REPEAT);
+	uint64_t times = distance;
+
+	if (distance == 0 || random_one_in(random, 4))
+		times = random_one_in(random, 2) ? thresholds_draw(random, MAX_REPEATS) : UINT8_MAX + 1;
+	if (times == 0 || random_one_in(random, 4))
+		times = random_magnitude(random, distance ? distance : FEW_ROUNDS);
+	else if (random_one_in(random, 2))
+		times = times + 1 - MIN(times, random_below(random, 4));
+	op_set(&repeat, F_LAST,
+		   random_one_in(random, 2) ? 1 : random_magnitude(random, MIN(at, MAX_PUMPED)));
+	op_set(&repeat, F_TIMES, times);
+	op_set(&repeat, F_SHIFT, random_one_in(random, 2) ? 0 : RANDOM_PICK(random, shifts));
+	site->at += program_insert(site->program, at, &repeat);
+}
+
+/* One page gets a TID before the operation and another after it, to meet what has gone stale. */
+static void
+surround(Writer *site, uint64_t distance)
+{
+	Random *random = site->random;
+	Program *program = site->program;
+	uint64_t bitmap = bitmap_at(site), block;
+	size_t before = stretch_start(program, at_or_before(site));
+	const Op *source = relate_last_addition(
+		program, random_one_in(random, 2) ? before : at_or_before(site), bitmap);
+	Op add = op_make(OP_ADD);
+
+	(void) distance;
+	if (!source)
+		return;
+	block = relate_page_of(source, random);
+	op_set(&add, F_BITMAP, bitmap);
+	op_set(&add, F_BLOCK, random_one_in(random, 4) ? relate_neighbour(block, random) : block);
+	op_set(&add, F_OFFSET, site->style->offset + 1);
+	program_insert(program, enclosing_repeat(program, site->at) + 1, &add);
+	op_set(&add, F_OFFSET, site->style->offset + 2);
+	if (!random_one_in(random, 4))
+		site->at += program_insert(program, before, &add);
+}
+
+/* The weights are for a feature that has been reached, and for one that is some distance away. */
+static const struct
+{
+	unsigned weights[2];
+	void (*apply)(Writer *site, uint64_t distance);
+} mutations[] = {
+	{{4, 1}, insert_after},    /* what the rare state does to the next call */
+	{{3, 1}, insert_before},   /* the same call in another state */
+	{{2, 6}, move_count},      /* the same calls at another size */
+	{{3, 1}, change_near},     /* or with another operand */
+	{{2, 1}, change_anywhere}, /* whatever the others cannot do */
+	{{1, 4}, pump},            /* a count that only many calls reach */
+	{{3, 0}, surround},        /* state that should not have outlived the operation */
+};
+
+bool
+directed_mutate(Program *program, Sighting sighting, Random *random)
+{
+	uint64_t cost = rare_cost(program);
+	uint64_t allowed = FREE_COST + 2 * cost + RARE_STEP_COST * sighting.distance;
+	unsigned weights[COUNT_OF(mutations)];
+	Style style;
+	Writer site = {.program = program, .style = &style, .random = random};
+
+	site.at = enclosing_repeat(program, MIN(sighting.op, program->nops - 1));
+	if (sighting.op < program->nops && random_one_in(random, 2))
+		slice(&site);
+	if (random_below(random, cost + SHRINK_COST) < MIN(cost, 3ULL * SHRINK_COST) + FREE_COST)
+	{
+		if (rare_cost(program) > cost / 2)
+			shrink(program, random);
+		return true;
+	}
+	style = style_like(random, program);
+	for (size_t i = 0; i < COUNT_OF(mutations); i++)
+		weights[i] = mutations[i].weights[sighting.distance > 0];
+	for (uint64_t count = random_magnitude(random, MAX_STACKED); count > 0 && program->nops > 0;
+		 count--)
+	{
+		site.at = MIN(site.at, program->nops - 1);
+		mutations[random_weighted(random, weights, COUNT_OF(weights))].apply(&site,
+																			 sighting.distance);
+	}
+	/* The chance falls with the square of the cost, or the largest would take most of the time. */
+	cost = rare_cost(program);
+	return cost < MUTANT_MAX_COST && random_below(random, cost * cost) < allowed * allowed;
+}

@@ -1,0 +1,14 @@
+/*
+ * Mutations that know where a program reached something rare.  They keep the calls that led there,
+ * and change what comes just before and after.
+ */
+#ifndef SEARCH_DIRECTED_H
+#define SEARCH_DIRECTED_H
+
+#include "base/random.h"
+#include "search/rare.h"
+
+/* The program must not be empty.  Returns false if the mutant is not worth its cost. */
+bool directed_mutate(Program *program, Sighting sighting, Random *random);
+
+#endif

@@ -1,0 +1,152 @@
+/* Which program the search mutates next, and what the directed mutations make of it. */
+#include "search/rare.h"
+
+#include "search/directed.h"
+#include "search/generate.h"
+#include "tests/unit/programs.h"
+
+#define ROUNDS 3000
+
+enum
+{
+	COMMON = 1,
+	SELDOM,
+	COUNTER
+};
+
+static const char common[] = "create b0\nadd b0 block=1", seldom[] = "create b0\nadd b0 block=2";
+static Program program;
+
+static void
+run(const char *text, uint64_t feature, uint32_t distance)
+{
+	parse(&program, text);
+	rare_note(feature, 1, (Sighting){1, distance});
+	rare_finish(&program);
+}
+
+static Sighting
+assert_chooses(const char *text)
+{
+	Sighting sighting = {0};
+
+	assert_true(rare_choose(&program, &sighting));
+	assert_program_is(&program, text);
+	return sighting;
+}
+
+static int
+forget_all(void **state)
+{
+	(void) state;
+	for (uint64_t feature = COMMON; feature <= COUNTER; feature++)
+		rare_forget(feature);
+	return 0;
+}
+
+TEST(a_rare_feature_gets_the_mutants_until_it_has_caught_up)
+{
+	Sighting sighting;
+
+	assert_false(rare_choose(&program, &sighting));
+	for (int i = 0; i < 10; i++)
+		run(common, COMMON, 0);
+	run(seldom, SELDOM, 0);
+	/* Each of these mutants loses the feature. */
+	for (int i = 0; i < 9; i++)
+	{
+		assert_int_equal(assert_chooses(seldom).op, 1);
+		rare_finish(&program);
+	}
+	run(seldom, SELDOM, 0);
+	assert_chooses(common);
+}
+
+TEST(a_cheaper_program_replaces_a_large_one_and_a_larger_does_not)
+{
+	run("create b0\nbatch b0 pages=9000", SELDOM, 0);
+	run(seldom, SELDOM, 0);
+	run("create b0\nbatch b0 pages=8000", SELDOM, 0);
+	for (int i = 0; i < 6; i++)
+		assert_chooses(seldom);
+}
+
+TEST(a_nearer_program_wins_unless_it_costs_more_than_the_way_that_it_saves)
+{
+	run(common, COUNTER, 200);
+	run("create b0\nbatch b0 pages=100", COUNTER, 101);
+	run("create b0\nbatch b0 pages=90000", COUNTER, 3);
+	assert_int_equal(assert_chooses("create b0\nbatch b0 pages=100").distance, 101);
+	rare_forget(COUNTER);
+	run(common, COUNTER, 5000);
+	assert_int_equal(assert_chooses(common).distance, 5000);
+}
+
+/* How many mutants of the text are the wanted one. */
+static int
+count_mutants(const char *text, Sighting sighting, const char *wanted_text)
+{
+	static Program wanted;
+	Random random = {1};
+	int count = 0;
+
+	parse(&wanted, wanted_text);
+	for (int round = 0; round < ROUNDS; round++)
+	{
+		parse(&program, text);
+		count += directed_mutate(&program, sighting, &random) && program_equal(&program, &wanted);
+	}
+	return count;
+}
+
+TEST(a_distance_is_closed_by_a_count_or_by_repetition)
+{
+	assert_true(count_mutants("create b0\nbatch b0 pages=7", (Sighting){1, 1234},
+							  "create b0\nbatch b0 pages=1241") >= 20);
+	assert_true(count_mutants("create b0\ncreate b1\nunion b0 b1", (Sighting){2, 333},
+							  "create b0\ncreate b1\nunion b0 b1\nrepeat last=1 times=333") >= 10);
+}
+
+TEST(a_slice_keeps_both_operands_and_drops_the_rest)
+{
+	assert_true(count_mutants("create b2\nbatch b2 pages=30000\ncreate b0\ncreate b1\nadd b1\n"
+							  "add b2\nunion b0 b1\niterate b0",
+							  (Sighting){6, 0},
+							  "create b0\ncreate b1\nadd b1\nunion b0 b1") >= ROUNDS / 4);
+}
+
+TEST(directed_mutants_are_legal_wherever_the_sighting_is)
+{
+	Random random = {2};
+
+	for (int round = 0; round < ROUNDS; round++)
+	{
+		generate_program(&program, &random);
+		for (int generation = 0; generation < 3 && program.nops > 0; generation++)
+		{
+			Sighting sighting = {(uint32_t) random_below(&random, program.nops + 2),
+								 (uint32_t) random_magnitude(&random, 1 << 18) * (round % 2)};
+
+			directed_mutate(&program, sighting, &random);
+			assert_legal(&program);
+		}
+	}
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_teardown(a_rare_feature_gets_the_mutants_until_it_has_caught_up,
+								  forget_all),
+		cmocka_unit_test_teardown(a_cheaper_program_replaces_a_large_one_and_a_larger_does_not,
+								  forget_all),
+		cmocka_unit_test_teardown(
+			a_nearer_program_wins_unless_it_costs_more_than_the_way_that_it_saves, forget_all),
+		cmocka_unit_test(a_distance_is_closed_by_a_count_or_by_repetition),
+		cmocka_unit_test(a_slice_keeps_both_operands_and_drops_the_rest),
+		cmocka_unit_test(directed_mutants_are_legal_wherever_the_sighting_is),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
