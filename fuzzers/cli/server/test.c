@@ -39,6 +39,16 @@ server_report(ServerTest *test, const char *kind, const char *message, const cha
 	list_finding(findings, kind, dir, message);
 }
 
+static void
+set_autovacuum(Cluster *cluster, const char *statement)
+{
+	Session *session = session_open(cluster);
+
+	session_do(session, statement);
+	session_do(session, "SELECT pg_reload_conf()");
+	session_close(session);
+}
+
 void
 server_regress(ServerTest *test)
 {
@@ -49,6 +59,8 @@ server_regress(ServerTest *test)
 	int status;
 
 	say("running PostgreSQL's regression tests");
+	/* Without autovacuum, CREATE INDEX leaves a table's statistics alone, and plans differ. */
+	set_autovacuum(test->cluster, "ALTER SYSTEM SET autovacuum = on");
 	cluster_skip_log(test->cluster);
 	status =
 		cluster_run(test->cluster,
@@ -68,4 +80,7 @@ server_regress(ServerTest *test)
 					  "regression.diffs", diffs ? diffs : output);
 	else
 		printf("PostgreSQL's regression suite: %s\n", verdict);
+	/* After a crash there may be no server to ask. */
+	if (status == 0)
+		set_autovacuum(test->cluster, "ALTER SYSTEM RESET autovacuum");
 }
