@@ -126,6 +126,14 @@ fires() {
 	[[ $output != *skipped* ]]
 }
 
+@test "tbm_free() may free the shared table of a bitmap that was never prepared" {
+	printf '%s\n' "create b0 shared" "batch b0 pages=9" "create b1 shared" "batch b1 pages=9" \
+		"prepare s0 b1" "free b1 first=detach" "free b0 unchecked" >other.tbm
+	run "$TBMFUZZ" run --with variants/frees-unprepared-table --mode strict-dsa \
+		"$SCENARIOS/shared-query-end.tbm" other.tbm
+	expect 0 "PASS: "
+}
+
 @test "every planted bug has a reduced program of at most 10 operations" {
 	for patch in "$ROOT"/fuzzers/patches/bugs/*.patch; do
 		name=$(basename "$patch" .patch)

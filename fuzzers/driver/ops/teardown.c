@@ -58,6 +58,20 @@ release_scans(const Bitmap *bitmap, bool only_kept)
 			scan_release(scan);
 }
 
+/* The executor prepares a bitmap as soon as it is built, so no other outlives its DSA. */
+static void
+free_unprepared(int context)
+{
+	for (int slot = 0; slot < BITMAP_SLOTS; slot++)
+	{
+		const Bitmap *bitmap = backend.bitmaps[slot];
+
+		if (bitmap && bitmap->shared && bitmap->context == context &&
+			bitmap->reading != READ_SHARED)
+			free_slot(slot);
+	}
+}
+
 static bool
 op_free(const Op *op)
 {
@@ -76,7 +90,14 @@ op_free(const Op *op)
 	if (op->f[F_FIRST] == FIRST_AREA)
 		release_scans(bitmap, false);
 	if (op->f[F_FIRST] == FIRST_DETACH && bitmap->shared)
-		detach_area(bitmap->context);
+	{
+		int context = bitmap->context;
+
+		free_unprepared(context);
+		detach_area(context);
+		if (!backend.bitmaps[op->f[F_BITMAP]])
+			return true;
+	}
 	for (int i = 0; i < ITERATOR_SLOTS; i++)
 		if (mine[i])
 			iterator_end(&iterators[i]);
