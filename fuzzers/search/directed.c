@@ -16,6 +16,12 @@
 #define FEW_ROUNDS 64     /* passes any small array */
 #define FREE_COST 500     /* a mutant may cost this, and twice its parent, and is always run */
 #define SHRINK_COST 12000 /* half of the mutants of a program of this cost only make it cheaper */
+#define OWN_PAGES_WEIGHT 8 /* against the pages of other bitmaps */
+
+/* One mutant in so much cost is magnified, which gives those about a tenth of the time. */
+#define MAGNIFY_EVERY 1500000
+#define MAGNIFIED_MAX_COST 600000
+#define MAGNIFIED_PART 16 /* a smaller part of the largest addition is left as it is */
 
 static uint32_t
 handle_bit(const Op *op, Field field)
@@ -239,6 +245,104 @@ surround(Writer *site, uint64_t distance)
 		site->at += program_insert(program, before, &add);
 }
 
+/* An addition up to the operation; the larger, the likelier. */
+static const Op *
+large_addition(const Writer *site, uint64_t bitmap)
+{
+	const Op *chosen = NULL;
+	uint64_t total = 0;
+
+	for (const Op *op = site->program->ops; op <= site->program->ops + site->at; op++)
+	{
+		uint64_t weight = op->f[F_PAGES] * (op->f[F_BITMAP] == bitmap ? OWN_PAGES_WEIGHT : 1);
+
+		if (op_has(op->code, F_BLOCK) && weight > 0 &&
+			random_below(site->random, total += weight) < weight)
+			chosen = op;
+	}
+	return chosen;
+}
+
+/* Every page is met again, so no guess is needed at which of them the operation left stale. */
+static void
+sweep(Writer *site, uint64_t distance)
+{
+	static const Opcode codes[] = {OP_BATCH, OP_BATCH, OP_BATCH, OP_UNION, OP_INTERSECT};
+	Random *random = site->random;
+	uint64_t bitmap = bitmap_at(site);
+	const Op *source = large_addition(site, bitmap);
+	size_t at = enclosing_repeat(site->program, site->at) + 1;
+	Writer writer = {site->program, at, site->style, random, sketch_of(site->program, at)};
+	uint64_t operand = pick_handle(&writer, ~writer.sketch.live & (writer.sketch.live + 1));
+	Opcode code;
+
+	(void) distance;
+	if (!source || operand == NO_SLOT)
+		return;
+	do
+	{
+		Op part = op_make(random_one_in(random, 3) ? OP_ADD_PAGE : OP_BATCH);
+		bool reversed = random_one_in(random, 8);
+
+		code = RANDOM_PICK(random, codes);
+		relate_same_set(&part, source);
+		if (random_one_in(random, 3) || (code == OP_INTERSECT && random_one_in(random, 2)))
+			relate_vary_set(&part, random);
+		op_set(&part, F_BITMAP, code == OP_BATCH ? bitmap : operand);
+		op_set(&part, F_OFFSET, source->f[F_OFFSET] + (code != OP_INTERSECT));
+		op_set(&part, F_ORDER, random_below(random, ORDER_SHUFFLED + 1));
+		op_set(&part, F_RECHECK, random_one_in(random, 6));
+		if (code != OP_BATCH)
+			put_on(&writer, OP_CREATE, operand, F_NONE, 0);
+		put_op(&writer, &part);
+		if (code == OP_BATCH)
+			continue;
+		put_on(&writer, code, reversed ? operand : bitmap, F_OTHER, reversed ? bitmap : operand);
+		put_on(&writer, OP_FREE, operand, F_UNCHECKED, !reversed);
+	} while (random_one_in(random, code == OP_INTERSECT ? 2 : 4));
+}
+
+static void
+flip_shared(Writer *site, uint64_t distance)
+{
+	uint64_t bitmap = bitmap_at(site);
+
+	(void) distance;
+	for (Op *op = site->program->ops; op < site->program->ops + site->program->nops; op++)
+		if (op->code == OP_CREATE && op->f[F_BITMAP] == bitmap)
+			op_set(op, F_SHARED, !op->f[F_SHARED]);
+}
+
+/* Multiplies the sizes and limits, so that whatever the feature counts may pass 2^16. */
+static bool
+magnify(Writer *site)
+{
+	Op *end = site->program->ops + site->program->nops;
+	uint64_t largest = 1, smallest, factor;
+
+	for (Op *op = site->program->ops; op < end; op++)
+		largest = MAX(largest, op->f[F_PAGES]);
+	/* What a limit holds back is no more than the limit. */
+	smallest = largest;
+	for (Op *op = site->program->ops; op < end; op++)
+		if (op->code == OP_CREATE && op->f[F_LIMIT] / ENTRY_BYTES >= largest / 2)
+			smallest = MIN(smallest, MAX(op->f[F_LIMIT] / ENTRY_BYTES, 1));
+	factor = (1 << 16) * 17 / 16 / smallest + 1;
+	for (Op *op = site->program->ops; op < end; op++)
+	{
+		if (op->f[F_PAGES] * MAGNIFIED_PART >= largest && op->f[F_PAGES] > 1 &&
+			op->f[F_PATTERN] != PATTERN_BUCKETS)
+		{
+			op_set(op, F_PAGES, op->f[F_PAGES] * factor);
+			op->f[F_TUPLES] = MIN(op->f[F_TUPLES], 2);
+			op->f[F_COPIES] = 1;
+		}
+		if (op->code == OP_CREATE && op->f[F_LIMIT] < ROOMY * largest * factor)
+			op_set(op, F_LIMIT, MIN(op->f[F_LIMIT], ROOMY * largest) * factor);
+	}
+	return largest > 1 && factor > 1 && rare_cost(site->program) < MAGNIFIED_MAX_COST;
+}
+
 /* The weights are for a feature that has been reached, and for one that is some distance away. */
 static const struct
 {
@@ -252,6 +356,8 @@ static const struct
 	{{2, 1}, change_anywhere}, /* whatever the others cannot do */
 	{{1, 4}, pump},            /* a count that only many calls reach */
 	{{3, 0}, surround},        /* state that should not have outlived the operation */
+	{{6, 1}, sweep},           /* the same, on every page */
+	{{2, 0}, flip_shared},     /* the same calls in the other sort of memory */
 };
 
 bool
@@ -266,6 +372,8 @@ directed_mutate(Program *program, Sighting sighting, Random *random)
 	site.at = enclosing_repeat(program, MIN(sighting.op, program->nops - 1));
 	if (sighting.op < program->nops && random_one_in(random, 2))
 		slice(&site);
+	if (sighting.distance == 0 && random_below(random, MAGNIFY_EVERY) < cost)
+		return magnify(&site);
 	if (random_below(random, cost + SHRINK_COST) < MIN(cost, 3ULL * SHRINK_COST) + FREE_COST)
 	{
 		if (rare_cost(program) > cost / 2)

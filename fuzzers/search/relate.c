@@ -80,11 +80,10 @@ relate_neighbour(uint64_t block, Random *random)
 	return (uint32_t) RANDOM_PICK(random, choices) % INVALID_BLOCK;
 }
 
-/* `op` has the earlier set of `pages` pages, and becomes a part of it, more, or what adjoins it. */
-static void
-vary_set(Op *op, uint64_t pages, Random *random)
+void
+relate_vary_set(Op *op, Random *random)
 {
-	uint64_t block = op->f[F_BLOCK], stride = op->f[F_STRIDE];
+	uint64_t pages = op->f[F_PAGES], block = op->f[F_BLOCK], stride = op->f[F_STRIDE];
 	uint64_t part = random_magnitude(random, pages), span = (pages - 1) * stride;
 
 	switch (random_below(random, 10))
@@ -128,20 +127,25 @@ vary_set(Op *op, uint64_t pages, Random *random)
 }
 
 void
+relate_same_set(Op *op, const Op *earlier)
+{
+	static const Field fields[] = {F_BLOCK, F_PAGES, F_PATTERN, F_STRIDE, F_SEED};
+
+	for (size_t i = 0; i < COUNT_OF(fields); i++)
+		op_set(op, fields[i], earlier->f[fields[i]]);
+}
+
+void
 relate_blocks(Op *op, const Program *program, size_t at, Random *random)
 {
-	static const Field set_fields[] = {F_BLOCK, F_PATTERN, F_STRIDE, F_SEED};
 	const Op *earlier = recent_addition(program, at, random);
-	uint64_t pages;
 
 	if (!earlier)
 		return;
-	pages = earlier->f[F_PAGES];
-	if (pages > 1 && op->f[F_PAGES] > 1 && !random_one_in(random, 4))
+	if (earlier->f[F_PAGES] > 1 && op->f[F_PAGES] > 1 && !random_one_in(random, 4))
 	{
-		for (size_t i = 0; i < COUNT_OF(set_fields); i++)
-			op_set(op, set_fields[i], earlier->f[set_fields[i]]);
-		vary_set(op, pages, random);
+		relate_same_set(op, earlier);
+		relate_vary_set(op, random);
 		if (op->f[F_PAGES] > CHEAP_PAGES)
 			op->f[F_TUPLES] = op->f[F_COPIES] = 1;
 	}

@@ -15,6 +15,12 @@ uint64_t relate_page_of(const Op *op, Random *random);
 /* A block beside that one: on disk, in its chunk, in the hash table, or in all bits but one. */
 uint64_t relate_neighbour(uint64_t block, Random *random);
 
+/* Gives `op` the blocks of an earlier operation. */
+void relate_same_set(Op *op, const Op *earlier);
+
+/* Most of the time, changes an operation's blocks to a part of them, more, or what adjoins them. */
+void relate_vary_set(Op *op, Random *random);
+
 /* Derives the blocks of `op` from those of an operation before `at`, if there is one. */
 void relate_blocks(Op *op, const Program *program, size_t at, Random *random);
 
