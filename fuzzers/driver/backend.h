@@ -16,8 +16,6 @@
 /* A scan or a publication keeps a bitmap's record after its slot is free. */
 #define BITMAP_RECORDS (BITMAP_SLOTS + SCAN_SLOTS + MAX_PUBLISHED)
 
-#define MIN_WORK_MEM 65536
-
 /* A bitmap keeps at least a half of the planner's estimate exact, and less than three times it. */
 #define ESTIMATE_TOO_HIGH 2
 #define ESTIMATE_TOO_LOW 3

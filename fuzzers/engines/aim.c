@@ -11,8 +11,9 @@
 #define UNNUMBERED UINT16_MAX
 #define CALL_BYTES 4       /* no two calls are closer */
 #define FARTHEST (1 << 18) /* no count in a program could close a wider distance */
-#define STEPS_OF_COUNTER 6 /* an operand that moves by 1 so often in a row is taken for a counter  \
-							*/
+#define STEPS_OF_COUNTER                                                                           \
+	6 /* an operand that moves by 1 so often in a row is taken for a counter                       \
+	   */
 
 /* A comparison is no longer watched after so many calls, if they showed nothing rare. */
 #define HOT_CALLS 100000

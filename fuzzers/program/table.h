@@ -24,6 +24,7 @@
 	1024 /* results that wait behind the newest; a read stream has up to 272 by default */
 #define MAX_OFFSET_FIELD 2048           /* more than fit a heap page of any block size */
 #define MAX_LIMIT ((1ULL << 41) - 1024) /* the largest work_mem, INT_MAX kB */
+#define MIN_WORK_MEM (64ULL << 10)      /* the least that PostgreSQL accepts */
 #define DEFAULT_WORK_MEM (4 << 20)      /* PostgreSQL's default */
 #define LAST_BLOCK 0xFFFFFFFEU          /* MaxBlockNumber */
 #define INVALID_BLOCK 0xFFFFFFFFU       /* InvalidBlockNumber */

@@ -7,15 +7,16 @@
 #include "search/generate.h"
 #include "search/history.h"
 #include "search/mutate.h"
+#include "search/readers.h"
 #include "search/relate.h"
 #include "search/threshold.h"
 
-#define MAX_STACKED 3     /* more would seldom leave the feature */
-#define MAX_TRIES 32      /* to find an operation that has a field */
-#define MAX_PUMPED 8      /* operations; a bitmap's whole life */
-#define FEW_ROUNDS 64     /* passes any small array */
-#define FREE_COST 500     /* a mutant may cost this, and twice its parent, and is always run */
-#define SHRINK_COST 12000 /* half of the mutants of a program of this cost only make it cheaper */
+#define MAX_STACKED 3      /* more would seldom leave the feature */
+#define MAX_TRIES 32       /* to find an operation that has a field */
+#define MAX_PUMPED 8       /* operations; a bitmap's whole life */
+#define FEW_ROUNDS 64      /* passes any small array */
+#define FREE_COST 500      /* a mutant may cost this, and twice its parent, and is always run */
+#define SHRINK_COST 12000  /* half of the mutants of a program of this cost only make it cheaper */
 #define OWN_PAGES_WEIGHT 8 /* against the pages of other bitmaps */
 
 /* One mutant in so much cost is magnified, which gives those about a tenth of the time. */
@@ -273,7 +274,7 @@ sweep(Writer *site, uint64_t distance)
 	const Op *source = large_addition(site, bitmap);
 	size_t at = enclosing_repeat(site->program, site->at) + 1;
 	Writer writer = {site->program, at, site->style, random, sketch_of(site->program, at)};
-	uint64_t operand = pick_handle(&writer, ~writer.sketch.live & (writer.sketch.live + 1));
+	uint64_t operand = lowest_free_bitmap(&writer);
 	Opcode code;
 
 	(void) distance;
@@ -300,6 +301,17 @@ sweep(Writer *site, uint64_t distance)
 		put_on(&writer, code, reversed ? operand : bitmap, F_OTHER, reversed ? bitmap : operand);
 		put_on(&writer, OP_FREE, operand, F_UNCHECKED, !reversed);
 	} while (random_one_in(random, code == OP_INTERSECT ? 2 : 4));
+}
+
+static void
+add_readers(Writer *site, uint64_t distance)
+{
+	Writer writer = *site;
+
+	(void) distance;
+	writer.at += !random_one_in(site->random, 4);
+	writer.sketch = sketch_of(site->program, writer.at);
+	readers_overlap(&writer);
 }
 
 static void
@@ -358,6 +370,7 @@ static const struct
 	{{3, 0}, surround},        /* state that should not have outlived the operation */
 	{{6, 1}, sweep},           /* the same, on every page */
 	{{2, 0}, flip_shared},     /* the same calls in the other sort of memory */
+	{{2, 0}, add_readers},     /* the rare state, read in other ways than once and whole */
 };
 
 bool

@@ -46,7 +46,7 @@ add_something(Writer *writer, uint64_t bitmap)
 void
 history_combine(Writer *writer, uint64_t bitmap)
 {
-	uint64_t operand = pick_handle(writer, ~writer->sketch.live & (writer->sketch.live + 1));
+	uint64_t operand = lowest_free_bitmap(writer);
 
 	if (operand == NO_SLOT || !write_op(writer, OP_CREATE, operand))
 		return;

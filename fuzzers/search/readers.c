@@ -2,7 +2,6 @@
 #include "search/readers.h"
 
 #define MAX_TURNS 24 /* in one program */
-#define SPARE 2      /* the handle of a bitmap that comes and goes meanwhile */
 
 static uint64_t
 any_bitmap(const Writer *writer)
@@ -46,22 +45,44 @@ read_at_once(Writer *writer)
 static void
 use_other_bitmap(Writer *writer)
 {
-	uint64_t operand = any_bitmap(writer);
+	uint64_t operand = any_bitmap(writer), spare = lowest_free_bitmap(writer);
 
-	write_op(writer, OP_CREATE, SPARE);
-	write_contents(writer, SPARE);
+	if (spare == NO_SLOT || !write_op(writer, OP_CREATE, spare))
+		return;
+	write_contents(writer, spare);
 	if (!random_one_in(writer->random, 4))
-		put_on(writer, random_one_in(writer->random, 2) ? OP_UNION : OP_INTERSECT, SPARE, F_OTHER,
+		put_on(writer, random_one_in(writer->random, 2) ? OP_UNION : OP_INTERSECT, spare, F_OTHER,
 			   operand);
-	put_on(writer, OP_FREE, SPARE, F_UNCHECKED, false);
+	put_on(writer, OP_FREE, spare, F_UNCHECKED, false);
+}
+
+void
+readers_overlap(Writer *writer)
+{
+	static void (*const turns[])(Writer *) = {open_reader,  open_reader,     advance,
+											  advance,      advance,         close_reader,
+											  read_at_once, use_other_bitmap};
+	Op finish = op_make(OP_STEP);
+
+	if (!writer->sketch.live)
+		return;
+	open_reader(writer);
+	for (uint64_t left = random_magnitude(writer->random, MAX_TURNS) + 2; left > 0; left--)
+		RANDOM_PICK(writer->random, turns)(writer);
+
+	/* What the others did to a reader only shows if it goes on. */
+	op_set(&finish, F_STEPS, UINT16_MAX);
+	for (uint64_t iterator = 0; iterator < MAX_ITERATORS; iterator++)
+	{
+		op_set(&finish, F_ITERATOR, iterator);
+		if ((writer->sketch.iterators & BIT(iterator)) && !random_one_in(writer->random, 3))
+			put_op(writer, &finish);
+	}
 }
 
 void
 readers_write(Writer *writer)
 {
-	static void (*const turns[])(Writer *) = {open_reader,  open_reader,     advance,
-											  advance,      advance,         close_reader,
-											  read_at_once, use_other_bitmap};
 	Random *random = writer->random;
 
 	for (uint64_t bitmap = 0, count = 1 + random_one_in(random, 4); bitmap < count; bitmap++)
@@ -75,7 +96,5 @@ readers_write(Writer *writer)
 			write_contents(writer, bitmap);
 		while (random_one_in(random, 2));
 	}
-	open_reader(writer);
-	for (uint64_t left = random_magnitude(random, MAX_TURNS) + 2; left > 0; left--)
-		RANDOM_PICK(random, turns)(writer);
+	readers_overlap(writer);
 }

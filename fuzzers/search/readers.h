@@ -10,4 +10,7 @@
 /* Fills a bitmap or two, and reads them by turns among other calls.  The program must be empty. */
 void readers_write(Writer *writer);
 
+/* The same turns, on the bitmaps that are there. */
+void readers_overlap(Writer *writer);
+
 #endif

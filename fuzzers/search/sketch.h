@@ -9,7 +9,6 @@
 #include "program/program.h"
 
 #define KB 1024ULL
-#define MIN_WORK_MEM (64 * KB)     /* the least that PostgreSQL accepts */
 #define ENTRY_BYTES 64             /* of a bitmap's limit, for each entry that stock allows it */
 #define ROOMY (4ULL * ENTRY_BYTES) /* a limit per page that keeps any design exact */
 #define BIT(slot) (1U << (slot))

@@ -28,6 +28,12 @@ suitable_bitmaps(const Writer *writer, const OpTraits *traits)
 }
 
 uint64_t
+lowest_free_bitmap(const Writer *writer)
+{
+	return pick_handle(writer, ~writer->sketch.live & (writer->sketch.live + 1));
+}
+
+uint64_t
 free_bitmap_handle(const Writer *writer)
 {
 	return pick_handle(writer, suitable_bitmaps(writer, &op_traits[OP_CREATE]));

@@ -21,6 +21,9 @@ typedef struct Writer
 uint64_t pick_handle(const Writer *writer, uint32_t slots);
 uint64_t free_bitmap_handle(const Writer *writer);
 
+/* For an operand that comes and goes, whatever the style allows; or NO_SLOT. */
+uint64_t lowest_free_bitmap(const Writer *writer);
+
 /* Returns the operation as written, or NULL if the program is full. */
 const Op *put_op(Writer *writer, const Op *op);
 

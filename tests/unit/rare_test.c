@@ -115,6 +115,19 @@ TEST(a_slice_keeps_both_operands_and_drops_the_rest)
 							  "create b0\ncreate b1\nadd b1\nunion b0 b1") >= ROUNDS / 4);
 }
 
+TEST(a_sweep_meets_every_page_again)
+{
+	assert_true(count_mutants("create b0\nbatch b0 block=9 pages=77", (Sighting){1, 0},
+							  "create b0\nbatch b0 block=9 pages=77\n"
+							  "batch b0 block=9 pages=77 offset=2") >= 5);
+}
+
+TEST(a_magnified_program_passes_2_to_the_16_within_its_limit)
+{
+	assert_true(count_mutants("create b0 limit=64kB\nbatch b0 pages=1500", (Sighting){1, 0},
+							  "create b0 limit=4416kB\nbatch b0 pages=103500") >= 1);
+}
+
 TEST(directed_mutants_are_legal_wherever_the_sighting_is)
 {
 	Random random = {2};
@@ -145,6 +158,8 @@ main(void)
 			a_nearer_program_wins_unless_it_costs_more_than_the_way_that_it_saves, forget_all),
 		cmocka_unit_test(a_distance_is_closed_by_a_count_or_by_repetition),
 		cmocka_unit_test(a_slice_keeps_both_operands_and_drops_the_rest),
+		cmocka_unit_test(a_sweep_meets_every_page_again),
+		cmocka_unit_test(a_magnified_program_passes_2_to_the_16_within_its_limit),
 		cmocka_unit_test(directed_mutants_are_legal_wherever_the_sighting_is),
 	};
 

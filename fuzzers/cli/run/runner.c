@@ -448,8 +448,7 @@ runner_run(Runner *runner, const Program *program, unsigned flags)
 	Outcome *outcome = run_once(runner, program, flags, 0);
 	double limit;
 
-	if (!runner_asks_base(runner->target) || (flags & REQUEST_MEASURE) ||
-		runner->spares_base ||
+	if (!runner_asks_base(runner->target) || (flags & REQUEST_MEASURE) || runner->spares_base ||
 		(limit = union_limit(program, outcome, run_for_union, runner)) == 0)
 		return outcome;
 	outcome_free(outcome);
