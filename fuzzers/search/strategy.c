@@ -52,7 +52,7 @@ strategy_note_last(const uint8_t *data, size_t size)
 	bytes_decode(&last_made, data, size);
 }
 
-/* Mutants run up to twice as long as their cost says, so this gives them about half of the time. */
+/* This gives mutants about a third of the time. */
 #define MUTANT_SURCHARGE 2
 
 /* Takes turns between mutants and new programs.  False if no feature is known. */

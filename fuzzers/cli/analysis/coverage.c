@@ -189,7 +189,7 @@ coverage_measure(const Target *target, const GPtrArray *inputs, double deadline)
 	g_autofree char *setting = g_strdup_printf("LLVM_PROFILE_FILE=%s/%%p.profraw", raw);
 	g_autoptr(Queue) queue = queue_new(inputs->len);
 	Recording recording = {target, inputs, setting, deadline, queue};
-	guint shares = MIN(g_get_num_processors(), MAX_SHARES);
+	guint shares = MIN(usable_cores(), MAX_SHARES);
 
 	tools_require("coverage", NULL);
 	remove_tree(raw);

@@ -216,7 +216,7 @@ run_make(const Job *job, char **output)
 		g_ptr_array_add(argv, g_strdup(start[i]));
 	g_ptr_array_add(argv, g_strdup(cache_dir()));
 	ADD_WORD(argv, "--file=%s/tree/fuzzers/target/build.mk", stage_dir(staging->harness)->relative);
-	ADD_WORD(argv, "--jobs=%u", g_get_num_processors());
+	ADD_WORD(argv, "--jobs=%u", usable_cores());
 	ADD_WORD(argv, "CLANG=%s", clang_command());
 	ADD_WORD(argv, "MCDC=%s", clang_major() >= MCDC_CLANG ? "-fcoverage-mcdc" : "");
 	ADD_WORD(argv, "LLD=%s", has_program("ld.lld") ? "yes" : "");

@@ -19,7 +19,7 @@ chosen_seconds(double usual)
 int
 chosen_jobs(void)
 {
-	return options.jobs > 0 ? options.jobs : (int) g_get_num_processors();
+	return options.jobs > 0 ? options.jobs : (int) usable_cores();
 }
 
 Engine

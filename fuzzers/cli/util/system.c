@@ -1,6 +1,7 @@
 /* Messages, the clock and signals. */
 #include "cli/util/system.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -134,6 +135,15 @@ die(const char *format, ...)
 	}
 	g_free(cause);
 	exit(exit_status(STATUS_TROUBLE));
+}
+
+guint
+usable_cores(void)
+{
+	cpu_set_t cores;
+
+	return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (guint) CPU_COUNT(&cores)
+														   : g_get_num_processors();
 }
 
 double

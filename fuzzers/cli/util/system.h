@@ -41,6 +41,9 @@ void die_into_file(const char *path);
 /* Seconds on a monotonic clock. */
 double now(void);
 
+/* How many cores this process may run on, which taskset or a container can limit. */
+guint usable_cores(void);
+
 /* Gives every signal its default action, and blocks none. */
 void reset_signals(void);
 
