@@ -166,8 +166,12 @@ finish() {
 		cache/headers/*/src/include/utils/errcodes.h
 	echo '#error damaged' | tee -a cache/stages/*/tree/src/include/postgres.h
 	rm cache/stages/*/tree/fuzzers/target/state.ld
+	# As if another run were in the middle of a build.
+	local objects=(cache/stages/*/plain/src/backend/nodes)
+	touch "${objects[0]}"/{sedAbCdEf,stAbCdEf}
 	run replay --src "$RELEASE"
 	outcome 0 "is damaged (src/include/utils/errcodes.h)"
+	ls "${objects[0]}"/{sedAbCdEf,stAbCdEf}
 
 	exec {held}<cache/runs/old-1
 	flock --shared "$held"

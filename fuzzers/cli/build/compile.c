@@ -126,7 +126,22 @@ is_as_built(const char *path)
 		   info.st_mtime == info.st_size;
 }
 
-/* Leaves the sources, and what another run is writing. */
+static bool
+is_object_or_archive(const char *name)
+{
+	return g_str_has_suffix(name, ".o") || g_str_has_suffix(name, ".a");
+}
+
+static bool
+is_product(const char *name)
+{
+	for (size_t i = 0; i < BUILD_COUNT; i++)
+		if (g_str_equal(name, build_names[i]))
+			return true;
+	return is_object_or_archive(name) && !strstr(name, ".tmp");
+}
+
+/* Any other file may be another run's: sed, objcopy and ar name their own temporary files. */
 static void
 remove_damaged(const char *dir)
 {
@@ -136,12 +151,11 @@ remove_damaged(const char *dir)
 	{
 		const char *name = strrchr(path, '/') + 1;
 
-		if (g_str_equal(name, "tree") || strstr(name, ".tmp") || is_as_built(path))
+		if (g_str_equal(name, "tree"))
 			continue;
-		if (g_file_test(path, G_FILE_TEST_IS_DIR) && !g_str_has_suffix(name, ".o") &&
-			!g_str_has_suffix(name, ".a"))
+		if (g_file_test(path, G_FILE_TEST_IS_DIR) && !is_object_or_archive(name))
 			remove_damaged(path);
-		else
+		else if (is_product(name) && !is_as_built(path))
 			remove_tree(path);
 	}
 }
