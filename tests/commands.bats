@@ -24,6 +24,8 @@ write_patch() {
 
 @test "check passes a correct patch, and names its line that never ran" {
 	write_patch
+	# Only the large inputs reach the return, and coverage takes those last.
+	sed -i 's/npages > 1)/npages > 60000)/' my.patch
 	run "$TBMFUZZ" check --patch my.patch --time 2 --jobs 1 --out out
 	expect 0 "allocation sweep" "MSan" "3 of the patch's 4 lines of code ran" 'elog(ERROR, "negative count");' "PASS: "
 	summary_has out '.status == 0 and (.patch.never_ran | length == 1)'

@@ -127,7 +127,8 @@ objects = $(subst /tree/,/$2/,$(1:.c=$3))
 
 # `check` spends its time in these flavours, where the calls that count and watch are made inline.
 INLINE = $(HOME_TREE)/fuzzers/target/inline-x86-64.sed
-inlined := $(if $(filter x86_64,$(shell uname -m)),asan.pg.o msan.pg.o fast.pg.o)
+INLINED_FLAVOURS = asan asan-O0 no-assert msan real fast coverage cost
+inlined := $(if $(filter x86_64,$(shell uname -m)),$(INLINED_FLAVOURS:=.pg.o))
 direct = $2 -c $1 -o $$(tmp)
 rewritten = $2 -S $1 -o $$(tmp).s && sed -E -i -f $$(INLINE) $$(tmp).s && \
 	$(CLANG) -fdebug-default-version=4 -c $$(tmp).s -o $$(tmp); s=$$$$?; rm -f $$(tmp).s; exit $$$$s

@@ -15,8 +15,8 @@
 struct Coverage
 {
 	const Target *target;
-	char *binary, *profile;
-	GHashTable *files; /* path in the tree -> GArray of LineCoverage */
+	char *binary, *raw, *profile; /* the last is the sum of the profiles in the folder `raw` */
+	GHashTable *files;            /* path in the tree -> GArray of LineCoverage */
 };
 
 static char *
@@ -181,29 +181,37 @@ end_share(guint number G_GNUC_UNUSED, const char *result, void *argument G_GNUC_
 		die("a part of the coverage replay gave no result");
 }
 
+void
+coverage_add(Coverage *coverage, const GPtrArray *inputs, double deadline)
+{
+	g_autofree char *setting = g_strdup_printf("LLVM_PROFILE_FILE=%s/%%p.profraw", coverage->raw);
+	g_autoptr(Queue) queue = queue_new(inputs->len);
+	Recording recording = {coverage->target, inputs, setting, deadline, queue};
+	guint shares = MIN(usable_cores(), MAX_SHARES);
+
+	run_tasks(shares, (int) shares, record_share, end_share, &recording);
+	g_free(run_llvm((const char *[]){llvm_tool("llvm-profdata"), "merge", "-o", coverage->profile,
+									 coverage->raw, NULL}));
+	g_hash_table_remove_all(coverage->files);
+	read_lines(coverage);
+	read_branches(coverage);
+}
+
 Coverage *
 coverage_measure(const Target *target, const GPtrArray *inputs, double deadline)
 {
 	Coverage *coverage = g_new0(Coverage, 1);
-	g_autofree char *raw = g_strdup_printf("%s/profiles", scratch_dir());
-	g_autofree char *setting = g_strdup_printf("LLVM_PROFILE_FILE=%s/%%p.profraw", raw);
-	g_autoptr(Queue) queue = queue_new(inputs->len);
-	Recording recording = {target, inputs, setting, deadline, queue};
-	guint shares = MIN(usable_cores(), MAX_SHARES);
 
 	tools_require("coverage", NULL);
-	remove_tree(raw);
-	make_dir(raw);
 	coverage->target = target;
 	coverage->binary = target_binary(target, BUILD_COVERAGE);
-	run_tasks(shares, (int) shares, record_share, end_share, &recording);
-	coverage->profile = g_strconcat(raw, ".profdata", NULL);
-	coverage->files = g_hash_table_new(g_str_hash, g_str_equal);
-
-	g_free(run_llvm(
-		(const char *[]){llvm_tool("llvm-profdata"), "merge", "-o", coverage->profile, raw, NULL}));
-	read_lines(coverage);
-	read_branches(coverage);
+	coverage->raw = g_strdup_printf("%s/profiles", scratch_dir());
+	coverage->profile = g_strconcat(coverage->raw, ".profdata", NULL);
+	coverage->files =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify) g_array_unref);
+	remove_tree(coverage->raw);
+	make_dir(coverage->raw);
+	coverage_add(coverage, inputs, deadline);
 	return coverage;
 }
 

@@ -17,6 +17,7 @@ typedef struct Coverage Coverage;
 
 /* Replays the inputs, but for those that input_is_late() for. */
 Coverage *coverage_measure(const Target *target, const GPtrArray *inputs, double deadline);
+void coverage_add(Coverage *coverage, const GPtrArray *inputs, double deadline);
 
 /* Whether clang is new enough to tell which conditions were shown to decide a result alone. */
 bool coverage_has_mcdc(void);

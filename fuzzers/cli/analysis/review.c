@@ -9,6 +9,9 @@
 
 #define MAX_PRINTED_LINES 40
 
+/* A tenth of the corpus costs more than this, and takes three quarters of its time. */
+#define LARGE_COST 10000
+
 typedef struct Review
 {
 	const Target *target;
@@ -169,6 +172,40 @@ review_describe(GString *notes, const json_t *account)
 	if (json_array_size(other_files) > 0)
 		g_string_append(notes, "The patch's other files:\n");
 	append_list(notes, other_files);
+}
+
+/* False too for a patch with no line that llvm-cov counts, as its macros may run anywhere. */
+static bool
+covers_patch(const Target *target, const Coverage *coverage)
+{
+	const GArray *lines = target_changes(target)->lines;
+	bool has_code = false;
+
+	for (guint i = 0; i < lines->len; i++)
+	{
+		const SourceLine *at = &g_array_index(lines, SourceLine, i);
+		LineCoverage counts = coverage_of(coverage, at->file, at->number);
+
+		if ((counts.has_code && !counts.ran) || counts.conditions_shown < counts.conditions)
+			return false;
+		has_code |= counts.has_code;
+	}
+	return has_code || lines->len == 0;
+}
+
+Coverage *
+review_coverage(const Target *target, const GPtrArray *inputs)
+{
+	g_autoptr(GPtrArray) small = g_ptr_array_new(), large = g_ptr_array_new();
+	Coverage *coverage;
+
+	FOR_EACH(Input, input, inputs)
+		g_ptr_array_add(input->cost > LARGE_COST ? large : small, input);
+	coverage = coverage_measure(target, small, 0);
+	inputs_sort_for_jobs(large);
+	if (large->len > 0 && !covers_patch(target, coverage))
+		coverage_add(coverage, large, 0);
+	return coverage;
 }
 
 json_t *

@@ -12,6 +12,12 @@ void review_add_line(json_t *list, const char *file, guint line, const char *tex
 void review_describe(GString *notes, const json_t *account);
 
 /*
+ * A coverage that says of the patch's lines all that the inputs can.  The large ones take most of
+ * the time, so they run only if the others leave a line or a condition out.
+ */
+Coverage *review_coverage(const Target *target, const GPtrArray *inputs);
+
+/*
  * Appends the account to `notes`, and returns it as JSON.  Without a coverage, it says only what
  * was compiled.  `*untested` gets the reason if the work adds code and none of that was tested.
  */

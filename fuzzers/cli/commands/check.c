@@ -238,6 +238,7 @@ command_check(void)
 	findings->target = target;
 	inputs_sort_by_cost(inputs);
 	swept = sweep_order(inputs);
+	inputs_sort_for_jobs(inputs);
 	target_build(target, (Build[]){BUILD_ASAN, BUILD_LIBFUZZER}, 2);
 	printf("Checking %s\n", target->description);
 	check.replay = findings_replay(findings);
@@ -258,7 +259,7 @@ command_check(void)
 	if (json_array_size(findings->list) == 0 && !interrupted() && uses_tool("coverage"))
 	{
 		g_ptr_array_extend_and_steal(inputs, check.found);
-		coverage = coverage_measure(target, inputs, 0);
+		coverage = review_coverage(target, inputs);
 	}
 	review_for_verdict(findings, coverage);
 	programs += cost_step(&check);

@@ -89,7 +89,7 @@ command_fuzz(void)
 	if (json_array_size(findings->list) == 0 && !interrupted() &&
 		target_changes(findings->target)->origin != SHIPPED_PATCHES)
 		review_for_verdict(findings, uses_tool("coverage")
-										 ? coverage_measure(findings->target, fuzzing.corpus, 0)
+										 ? review_coverage(findings->target, fuzzing.corpus)
 										 : NULL);
 	extra = json_pack("{s:I, s:i, s:i, s:o?}", "seed", (json_int_t) fuzzing.plan.seed, "jobs",
 					  fuzzing.plan.jobs, "peak_rss_mb", (int) (fuzzing.peak_resident_bytes >> 20),

@@ -14,6 +14,9 @@
 #include "program/text.h"
 #include "search/sketch.h"
 
+/* These take over half of the time of the corpus. */
+#define SLOWEST_INPUTS 16
+
 static Program loaded;
 static char load_error[FILE_ERROR_SIZE];
 
@@ -326,6 +329,22 @@ void
 inputs_sort_by_cost(GPtrArray *inputs)
 {
 	g_ptr_array_sort(inputs, compare_costs);
+}
+
+void
+inputs_sort_for_jobs(GPtrArray *inputs)
+{
+	guint count = MIN(inputs->len, SLOWEST_INPUTS);
+
+	inputs_sort_by_cost(inputs);
+	for (guint i = 0; i < count / 2; i++)
+	{
+		void **low = &inputs->pdata[inputs->len - count + i],
+			 **high = &inputs->pdata[inputs->len - 1 - i], *kept = *low;
+
+		*low = *high;
+		*high = kept;
+	}
 }
 
 void

@@ -34,6 +34,9 @@ GPtrArray *inputs_load_one(const char *path);
 /* Quickest first, so that a finding comes soon and a deadline cuts off the fewest. */
 void inputs_sort_by_cost(GPtrArray *inputs);
 
+/* The same, but the few slowest are reversed, so that jobs that share the list end together. */
+void inputs_sort_for_jobs(GPtrArray *inputs);
+
 /* Keeps the first of each program. */
 void inputs_drop_duplicates(GPtrArray *inputs);
 
