@@ -14,6 +14,7 @@
 #include "cli/util/json.h"
 
 #define REDUCE_SECONDS 8
+#define REDUCE_OVERTIME 22 /* each step that crashes costs a new process */
 
 /* Reducing inputs that turn out to show a known fault may take so long, and this share of a run. */
 #define SORTING_SECONDS 4
@@ -247,7 +248,7 @@ add_finding(Findings *findings, const Sanitizer *sanitizer, const Program *progr
 	if (!first->found || (placed && json_is_object(json_object_get(findings->faults, key))))
 		return first->found;
 	program_copy(&reduced, program);
-	fault_reduce(runner, &reduced, REDUCE_SECONDS);
+	fault_reduce(runner, &reduced, REDUCE_SECONDS, REDUCE_OVERTIME);
 	last = runner_run(runner, &reduced, REQUEST_STACKS | REQUEST_SCRIPT);
 	last_key = fault_key(last, 0);
 	/* If it has slid to another fault, the whole input has to stand for its own. */

@@ -95,13 +95,17 @@ fault_needs(const Program *program)
 /* Enough for all schedules with one preemption, and on a tiny scan for those with two. */
 #define SCHEDULE_SEARCH_SECONDS 2
 
+/* In overtime, how long the next operation may take to go. */
+#define OVERTIME_STEP_SECONDS 3
+
 typedef struct Goal
 {
 	Runner *runner;
 	const Outcome *original;
 	bool same_page;
 	unsigned needs; /* what must stay */
-	double deadline;
+	size_t fewest_ops;
+	double deadline, end_of_overtime;
 } Goal;
 
 static bool
@@ -121,13 +125,21 @@ is_same_fault(const Goal *goal, const Outcome *outcome)
 static bool
 still_fails(const Program *candidate, void *argument)
 {
-	const Goal *goal = argument;
+	Goal *goal = argument;
 	g_autoptr(Outcome) outcome = NULL;
 
 	if (now() > goal->deadline || interrupted() || (goal->needs & ~fault_needs(candidate)))
 		return false;
 	outcome = runner_run(goal->runner, candidate, 0);
-	return is_same_fault(goal, outcome);
+	if (!is_same_fault(goal, outcome))
+		return false;
+	if (candidate->nops < goal->fewest_ops)
+	{
+		goal->fewest_ops = candidate->nops;
+		goal->deadline =
+			MAX(goal->deadline, MIN(now() + OVERTIME_STEP_SECONDS, goal->end_of_overtime));
+	}
+	return true;
 }
 
 /* A seeded schedule looks simpler to the reducer, but has all its switches. */
@@ -189,10 +201,11 @@ reduce_schedule(Program *program, Goal *goal)
  * plainer one, but not so that an operation that the fault needed can go.
  */
 bool
-fault_reduce(Runner *runner, Program *program, double seconds)
+fault_reduce(Runner *runner, Program *program, double seconds, double overtime)
 {
 	g_autoptr(Outcome) original = runner_run(runner, program, 0);
-	Goal goal = {runner, original, true, 0, now() + seconds};
+	Goal goal = {
+		runner, original, true, 0, program->nops, now() + seconds, now() + seconds + overtime};
 
 	if (!original->found)
 		return true;

@@ -35,7 +35,10 @@ enum
 /* What a reduced program has, besides plain adding and reading. */
 unsigned fault_needs(const Program *program);
 
-/* Shrinks a failing program in place.  Returns false if the time ran out. */
-bool fault_reduce(Runner *runner, Program *program, double seconds);
+/*
+ * Shrinks a failing program in place.  It goes into overtime only while the program keeps getting
+ * shorter.  Returns false if the time ran out.
+ */
+bool fault_reduce(Runner *runner, Program *program, double seconds, double overtime);
 
 #endif
