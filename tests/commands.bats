@@ -89,6 +89,7 @@ write_patch() {
 	jq -e 'all(.function == "tbm_is_empty") and any(.change == "false to true" and (.result | startswith("is-empty")))' out/mutants.json
 }
 
+# bats test_tags=slow
 @test "mutate tells a mutant that does not compile from a broken build" {
 	cat >my.patch <<-'EOF'
 		--- a/src/backend/nodes/tidbitmap.c
@@ -111,6 +112,7 @@ write_patch() {
 	[ ! -e out/mutants.json ]
 }
 
+# bats test_tags=slow
 # bats test_tags=slow
 @test "mutate tells a mutant that is allowed from one that cannot be seen" {
 	run "$TBMFUZZ" mutate --pg 18 --only tbm_calculate_entries --time 0.5 --out out

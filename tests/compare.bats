@@ -27,6 +27,7 @@ compared() {
 	compared '.time.all | 0 < .ratio_low and .ratio_low <= .ratio and .ratio <= .ratio_high'
 }
 
+# bats test_tags=slow
 @test "with no file, the worst programs of the cost search are timed too" {
 	run "$TBMFUZZ" compare --count 1 --out out
 	expect 0 "worst-bytes.tbm" "counted "

@@ -18,11 +18,21 @@ link_sanitized() {
 		-o "$BATS_TEST_TMPDIR/replay"
 }
 
-@test "the sanitized harness replays the whole corpus, with the cache and with every optional call" {
-	mapfile -t inputs < <(find "$ROOT/corpus" -type f ! -name '*.md' ! -name '*.sql')
+# replays FOLDER [TEST...] replays the inputs that find picks, with the cache and with every optional call.
+replays() {
+	mapfile -t inputs < <(find "$@" -type f ! -name '*.md' ! -name '*.sql')
 	for patches in cache presize,partition,tidstore; do
 		link_sanitized $patches
 		"$BATS_TEST_TMPDIR/replay" "${inputs[@]}" >"$BATS_TEST_TMPDIR/log"
 		[[ $(grep -c ': ok$' "$BATS_TEST_TMPDIR/log") == "${#inputs[@]}" ]]
 	done
+}
+
+@test "the sanitized harness replays the scenarios" {
+	replays "$SCENARIOS" ! -name 'large-*'
+}
+
+# bats test_tags=slow
+@test "the sanitized harness replays the whole corpus" {
+	replays "$ROOT/corpus"
 }

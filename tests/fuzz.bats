@@ -82,6 +82,7 @@ finds_from_nothing() {
 		and has("first_finding_seconds") and .first_finding_seconds == null'
 }
 
+# bats test_tags=slow
 @test "somebody else's correct cache is quiet" {
 	run "$TBMFUZZ" run --with one-entry-cache
 	expect 0 "PASS: "
@@ -155,6 +156,7 @@ finds_from_nothing() {
 	wait $!
 }
 
+# bats test_tags=slow
 @test "the search finds a bug that needs an address to be used again, and names the build" {
 	run "$TBMFUZZ" fuzz --with address-used-again --no-corpus --seed 1 --time 120 --out out
 	expect 1 "--san real"

@@ -79,6 +79,7 @@ finish() {
 	done
 }
 
+# bats test_tags=slow
 @test "a call that blocks is a hang under either engine, though the time is up first" {
 	local jobs=()
 
@@ -135,6 +136,7 @@ finish() {
 	[ -z "$(find "$WARM_CACHE/tmp" -maxdepth 1 -name "run-$!-*")" ]
 }
 
+# bats test_tags=slow
 @test "the user's settings for make, the compilers, Valgrind and the loader change nothing" {
 	echo --undef-value-errors=no >.valgrindrc
 	echo '#error not this one' >limits.h

@@ -93,6 +93,7 @@ listing() {
 	outcome 0
 }
 
+# bats test_tags=slow
 @test "the block size reaches the target" {
 	printf '#include "postgres.h"\nStaticAssertDecl(BLCKSZ == 1024, "wrong");\n' >size.c
 	run replay --pg 18 --blcksz 1 --stub size.c

@@ -60,6 +60,7 @@ patch_with() {
 	summary_has out '[.findings[].kind] == ["lost-tid", "lost-tid", "crash", "crash"] and ([.findings[].dir] | unique | length) == 4'
 }
 
+# bats test_tags=slow
 @test "one fault that the whole corpus shows is one finding, and the other programs are kept" {
 	run "$TBMFUZZ" run --with lost-tid --out out "$SCENARIOS" "$ROOT/corpus/regressions"
 	expect 1 "FAIL: 1 finding" "see alike/"
@@ -76,6 +77,7 @@ patch_with() {
 	expect 1 "lost-tid when no allocation fails"
 }
 
+# bats test_tags=slow
 @test "compare goes on after a program that fails" {
 	printf 'create b0\nadd b0 block=256\nadd-page b0 block=257\n' >1.tbm
 	printf 'create b0\nbatch b0 pages=100\n' >2.tbm
