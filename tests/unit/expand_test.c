@@ -100,7 +100,7 @@ TEST(the_golden_digests_still_hold)
 	size_t cases = 0;
 
 	assert_non_null(file);
-	while (file && fgets(line, sizeof line, file))
+	while (fgets(line, sizeof line, file))
 	{
 		char *op;
 		uint64_t expected = strtoull(line, &op, 16), digest = 0;
