@@ -240,10 +240,6 @@ reduce_program(Program *program, StillFails still_fails, void *argument)
 			if (program->ops[i].code == OP_FAIL && !replace_failure(i) && !delayed)
 				delay_failure(i);
 		delayed = true;
-
-		/* Fields take many runs each, so they wait until no operation can go. */
-		if (improved)
-			continue;
 		for (size_t i = 0; i < program->nops; i++)
 			simplify_op(i);
 	}

@@ -95,8 +95,8 @@ fault_needs(const Program *program)
 /* Enough for all schedules with one preemption, and on a tiny scan for those with two. */
 #define SCHEDULE_SEARCH_SECONDS 2
 
-/* In overtime, how long the next operation may take to go. */
-#define OVERTIME_STEP_SECONDS 3
+/* A program longer than this is worth overtime. */
+#define READABLE_OPS 10
 
 typedef struct Goal
 {
@@ -104,8 +104,7 @@ typedef struct Goal
 	const Outcome *original;
 	bool same_page;
 	unsigned needs; /* what must stay */
-	size_t fewest_ops;
-	double deadline, end_of_overtime;
+	double deadline, overtime;
 } Goal;
 
 static bool
@@ -128,17 +127,14 @@ still_fails(const Program *candidate, void *argument)
 	Goal *goal = argument;
 	g_autoptr(Outcome) outcome = NULL;
 
-	if (now() > goal->deadline || interrupted() || (goal->needs & ~fault_needs(candidate)))
+	if (now() > goal->deadline + goal->overtime || interrupted() ||
+		(goal->needs & ~fault_needs(candidate)))
 		return false;
 	outcome = runner_run(goal->runner, candidate, 0);
 	if (!is_same_fault(goal, outcome))
 		return false;
-	if (candidate->nops < goal->fewest_ops)
-	{
-		goal->fewest_ops = candidate->nops;
-		goal->deadline =
-			MAX(goal->deadline, MIN(now() + OVERTIME_STEP_SECONDS, goal->end_of_overtime));
-	}
+	if (candidate->nops <= READABLE_OPS)
+		goal->overtime = 0;
 	return true;
 }
 
@@ -204,8 +200,8 @@ bool
 fault_reduce(Runner *runner, Program *program, double seconds, double overtime)
 {
 	g_autoptr(Outcome) original = runner_run(runner, program, 0);
-	Goal goal = {
-		runner, original, true, 0, program->nops, now() + seconds, now() + seconds + overtime};
+	Goal goal = {runner, original,        true,
+				 0,      now() + seconds, program->nops > READABLE_OPS ? overtime : 0};
 
 	if (!original->found)
 		return true;
@@ -219,5 +215,5 @@ fault_reduce(Runner *runner, Program *program, double seconds, double overtime)
 	for (int i = 0; i < PLAIN_ROUNDS && make_plain(program, still_fails, &goal); i++)
 		reduce_program(program, still_fails, &goal);
 	reduce_schedule(program, &goal);
-	return now() <= goal.deadline && !interrupted();
+	return now() <= goal.deadline + goal.overtime && !interrupted();
 }

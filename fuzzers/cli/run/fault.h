@@ -36,8 +36,8 @@ enum
 unsigned fault_needs(const Program *program);
 
 /*
- * Shrinks a failing program in place.  It goes into overtime only while the program keeps getting
- * shorter.  Returns false if the time ran out.
+ * Shrinks a failing program in place.  It goes into overtime only while the program is too long to
+ * read.  Returns false if the time ran out.
  */
 bool fault_reduce(Runner *runner, Program *program, double seconds, double overtime);
 
