@@ -113,7 +113,6 @@ write_patch() {
 }
 
 # bats test_tags=slow
-# bats test_tags=slow
 @test "mutate tells a mutant that is allowed from one that cannot be seen" {
 	run "$TBMFUZZ" mutate --pg 18 --only tbm_calculate_entries --time 0.5 --out out
 	expect 0 "0 unobservable, 2 visible but allowed"
