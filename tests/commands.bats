@@ -29,8 +29,17 @@ write_patch() {
 	run "$TBMFUZZ" check --patch my.patch --time 2 --jobs 1 --out out
 	expect 0 "allocation sweep" "MSan" "3 of the patch's 4 lines of code ran" 'elog(ERROR, "negative count");' "PASS: "
 	summary_has out '.status == 0 and (.patch.never_ran | length == 1)'
-	# However little time there is, the corpus runs whole.
-	summary_has out '[.steps[].work | select(test("^(\\d+) of \\1 inputs"))] | length == 6'
+	# However little time there is, the corpus runs whole.  Only the slowest builds are spared giants.
+	summary_has out '[.steps[] | select(.work | test("^(\\d+) of (?!\\1)\\d+ inputs")).name] == ["allocation sweep", "MSan", "at -O0"]'
+}
+
+# bats test_tags=slow
+@test "a giant input that takes a branch of its own runs under MSan" {
+	write_patch
+	sed -i 's/npages > 1)/npages > 60000)/; s/return false;/return *(char *) palloc(1) == 7 ? tbm->nchunks < 0 : false;/' my.patch
+	run "$TBMFUZZ" check --patch my.patch --skip leak --time 0.5 --out out
+	expect 1 "--san msan"
+	summary_has out '[.findings[].kind] == ["uninitialized"]'
 }
 
 # bats test_tags=slow

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "driver/feedback.h"
 #include "driver/ops/run.h"
 #include "driver/tally.h"
 #include "program/bytes.h"
@@ -44,6 +45,18 @@ keep_apart_from_target(void)
 	setvbuf(stdout, NULL, _IONBF, 0);
 }
 
+static void
+send_edges(FILE *out)
+{
+	size_t count;
+	uint8_t *edges = driver_edges(&count);
+
+	/* The counters are cleared before the next run, so they can hold the text. */
+	for (size_t i = 0; i < count; i++)
+		edges[i] = edges[i] ? '1' : '0';
+	message_send(out, MESSAGE_EDGES, "%.*s", (int) count, count ? (char *) edges : "");
+}
+
 static int
 serve(void)
 {
@@ -76,10 +89,14 @@ serve(void)
 		driver_options.measuring = request.flags & (REQUEST_MEASURING | REQUEST_MEASURE);
 		driver_options.timed = request.flags & REQUEST_TIMED;
 		driver_options.tally = request.flags & REQUEST_TALLY;
+		if (request.flags & REQUEST_EDGES)
+			driver_clear_coverage();
 		result =
 			request.flags & REQUEST_MEASURE ? driver_measure(&program, out) : driver_run(&program);
 		if (driver_options.tally)
 			tally_report(out);
+		if (request.flags & REQUEST_EDGES)
+			send_edges(out);
 		if (result)
 			message_send_finding(out, result);
 		message_send_done(out, &driver_stats.run);

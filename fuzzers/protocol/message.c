@@ -12,7 +12,7 @@ static const char *const message_names[MESSAGE_OTHER] = {
 	[MESSAGE_READY] = "ready",   [MESSAGE_RESTART] = "restart", [MESSAGE_TRACE] = "trace",
 	[MESSAGE_SCRIPT] = "c",      [MESSAGE_FIGURE] = "figure",   [MESSAGE_FINDING] = "kind",
 	[MESSAGE_SKIP] = "skip",     [MESSAGE_DONE] = "done",       [MESSAGE_TURN] = "turn",
-	[MESSAGE_POINTS] = "points",
+	[MESSAGE_POINTS] = "points", [MESSAGE_EDGES] = "edges",
 };
 
 void

@@ -38,6 +38,7 @@ enum
 	REQUEST_MEASURING = 32,   /* the judged run that comes before those that are measured */
 	REQUEST_TURNS = 1 << 16,  /* of scheduled scans; REQUEST_STACKS implies it */
 	REQUEST_POINTS = 1 << 17,
+	REQUEST_EDGES = 1 << 18,
 	REQUEST_MEASURE = 64,
 	REQUEST_TIMED = 128, /* with that: times in place of counts, in a process that does only this */
 	REQUEST_TALLY = 256  /* count what the program costs */
@@ -98,6 +99,7 @@ typedef enum Message
 	MESSAGE_SKIP,    /* "index operation reason" */
 	MESSAGE_TURN,    /* this and the next are in turns.h */
 	MESSAGE_POINTS,
+	MESSAGE_EDGES, /* for each edge of the target, 1 if the program took it and else 0 */
 	MESSAGE_DONE,
 	MESSAGE_OTHER /* the rest of a finding, or nothing of ours */
 } Message;

@@ -29,6 +29,7 @@ typedef struct Check
 	Findings *findings;
 	Replay replay;
 	GPtrArray *corpus, *found; /* Inputs: the shipped ones, and those that fuzzing kept */
+	GPtrArray *lean;           /* the corpus without the giants that take no edge of their own */
 	double seconds;
 	json_t *steps;
 	guint64 failures; /* before the current step */
@@ -88,20 +89,21 @@ inputs_for(const Sanitizer *sanitizer, GPtrArray *inputs)
 	return chosen;
 }
 
-/* Says how many of the inputs ran. */
+/* Says how many ran, out of `all`. */
 static void
-replay_some(Check *check, const Sanitizer *sanitizer, GPtrArray *inputs, GString *work)
+replay_some(Check *check, const Sanitizer *sanitizer, GPtrArray *inputs, GPtrArray *all,
+			GString *work)
 {
-	g_autoptr(GPtrArray) chosen = inputs_for(sanitizer, inputs);
+	g_autoptr(GPtrArray) chosen = inputs_for(sanitizer, inputs), whole = inputs_for(sanitizer, all);
 
 	g_string_append_printf(work, "%u of %u",
 						   replay_in_parallel(&check->replay, sanitizer, chosen, chosen_jobs()),
-						   chosen->len);
+						   whole->len);
 }
 
-/* The shipped corpus runs whole, however busy the machine is.  Only the new inputs are timed. */
+/* The shipped inputs all run, however busy the machine is.  Only the new ones are timed. */
 static void
-replay_step(Check *check, const char *name, const char *tool)
+replay_step(Check *check, const char *name, const char *tool, GPtrArray *shipped)
 {
 	const Sanitizer *sanitizer = sanitizer_named(tool);
 	double started = now();
@@ -109,13 +111,13 @@ replay_step(Check *check, const char *name, const char *tool)
 
 	if (!goes_on(check) || !uses_tool(tool))
 		return;
-	replay_some(check, sanitizer, check->corpus, work);
+	replay_some(check, sanitizer, shipped, check->corpus, work);
 	g_string_append(work,
 					sanitizer->build == BUILD_TSAN ? " inputs with parallel scans" : " inputs");
 	check->replay.deadline = now() + check->seconds * NEW_INPUTS_SHARE;
 	if (check->found && goes_on(check))
 	{
-		replay_some(check, sanitizer, check->found, g_string_append(work, ", and "));
+		replay_some(check, sanitizer, check->found, check->found, g_string_append(work, ", and "));
 		g_string_append(work, " new ones");
 	}
 	note_step(check, name, work->str, started);
@@ -131,7 +133,7 @@ fuzz_step(Check *check, const Target *target)
 		.plan = {.target = target,
 				 .jobs = options.jobs ? options.jobs : MIN(chosen_jobs(), USUAL_JOBS),
 				 .seed = chosen_seed(),
-				 .fast_seeds = check->corpus,
+				 .fast_seeds = check->lean,
 				 .log_dir = logs},
 		.on_crash = findings_take_crash,
 		.argument = check->findings,
@@ -221,7 +223,8 @@ sweep_while_building(Check *check, Target *target, GPtrArray *inputs)
 int
 command_check(void)
 {
-	g_autoptr(GPtrArray) inputs = inputs_load(NULL), swept = NULL;
+	g_autoptr(GPtrArray) inputs = inputs_load(NULL), swept = NULL, lean = NULL;
+	g_autoptr(GHashTable) edges = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	Findings *findings = findings_new(out_dir(true));
 	Target *target = target_prepare(&options.target);
 	Check check = {.corpus = inputs,
@@ -244,18 +247,21 @@ command_check(void)
 	check.replay = findings_replay(findings);
 	check.replay.stop_early = !options.keep_going;
 	check.replay.sweep_budget = SWEEP_BUDGET;
-	replay_step(&check, "corpus, work bounds", "asan");
+	check.replay.edges = edges;
+	replay_step(&check, "corpus, work bounds", "asan", inputs);
+	check.replay.edges = NULL;
+	check.lean = lean = replay_without_giants(inputs, edges);
 	sweep_while_building(&check, target, swept);
 	if (goes_on(&check))
 		programs = fuzz_step(&check, target);
 	if (goes_on(&check))
 		target_build(target, later, later_builds(later));
 	check.replay.unions_judged = true;
-	replay_step(&check, "ThreadSanitizer", "tsan");
-	replay_step(&check, "MSan", "msan");
-	replay_step(&check, "without assertions", "no-assert");
-	replay_step(&check, "real allocators", "real");
-	replay_step(&check, "at -O0", "asan-O0");
+	replay_step(&check, "ThreadSanitizer", "tsan", inputs);
+	replay_step(&check, "MSan", "msan", lean);
+	replay_step(&check, "without assertions", "no-assert", inputs);
+	replay_step(&check, "real allocators", "real", inputs);
+	replay_step(&check, "at -O0", "asan-O0", lean);
 	if (json_array_size(findings->list) == 0 && !interrupted() && uses_tool("coverage"))
 	{
 		g_ptr_array_extend_and_steal(inputs, check.found);

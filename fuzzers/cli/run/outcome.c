@@ -28,6 +28,7 @@ outcome_free(Outcome *outcome)
 	g_array_unref(outcome->turns);
 	g_array_unref(outcome->points);
 	g_free(outcome->interleaving);
+	g_free(outcome->edges);
 	json_decref(outcome->figures);
 	g_free(outcome);
 }
@@ -64,6 +65,8 @@ outcome_take_line(Outcome *outcome, const char *line)
 		g_array_append_vals(g_array_set_size(outcome->points, 0), records,
 							(guint) points_receive(value, records));
 	}
+	else if (message == MESSAGE_EDGES)
+		outcome->edges = g_strdup(value);
 	else if (message == MESSAGE_FIGURE)
 	{
 		g_autofree char *name = g_strndup(value, strcspn(value, " "));

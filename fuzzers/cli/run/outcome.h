@@ -21,6 +21,7 @@ typedef struct Outcome
 	GArray *turns; /* the Turns of the scheduled scan in which it failed, if those were requested */
 	char *interleaving; /* those in words; only with REQUEST_STACKS */
 	GArray *points;     /* with REQUEST_POINTS, the PointRecords of its last scheduled scan */
+	char *edges;        /* with REQUEST_EDGES, the text of MESSAGE_EDGES */
 	GString *trace, *script;
 	json_t *figures; /* with REQUEST_MEASURE, by name */
 } Outcome;

@@ -8,6 +8,11 @@
 /* What any run costs, in the units of an input's cost. */
 #define RUN_COST 500
 
+/* The twenty inputs of the corpus that cost more than this take two thirds of its time. */
+#define GIANT_COST 60000
+
+#define FAILED "failed"
+
 static bool
 must_stop(const Replay *replay)
 {
@@ -79,14 +84,13 @@ typedef struct Shares
 	guint done;
 } Shares;
 
-/* Returns how many inputs it ran, and the indexes of those that failed. */
+/* Returns a line for each input that it ran: its index, a space, and "failed" or its edges. */
 static char *
 run_share(guint number G_GNUC_UNUSED, void *argument)
 {
 	const Shares *shares = argument;
 	g_autoptr(Runner) runner = runner_new(shares->replay->target, shares->sanitizer);
-	g_autoptr(GString) failing = g_string_new(NULL);
-	guint done = 0;
+	GString *lines = g_string_new(NULL);
 
 	if (shares->replay->unions_judged)
 		runner_spare_base(runner);
@@ -97,27 +101,37 @@ run_share(guint number G_GNUC_UNUSED, void *argument)
 
 		if (input_is_late(input, shares->replay->deadline))
 			continue;
-		outcome = runner_run(runner, input_program(input), 0);
-		done++;
-		if (outcome->found)
-			g_string_append_printf(failing, " %u", i);
+		outcome =
+			runner_run(runner, input_program(input), shares->replay->edges ? REQUEST_EDGES : 0);
+		g_string_append_printf(lines, "%u %s\n", i,
+							   outcome->found   ? FAILED
+							   : outcome->edges ? outcome->edges
+												: "");
 		if (outcome->found && shares->replay->stop_early)
 			queue_close(shares->queue);
 	}
-	return g_strdup_printf("%u%s", done, failing->str);
+	return g_string_free(lines, FALSE);
 }
 
 static void
 take_share(guint number G_GNUC_UNUSED, const char *result, void *argument)
 {
 	Shares *shares = argument;
-	char *rest;
+	g_auto(GStrv) lines = NULL;
 
 	if (!result)
 		die("a part of the replay under %s gave no result", shares->sanitizer->name);
-	shares->done += (guint) g_ascii_strtoull(result, &rest, 10);
-	while (*rest)
-		g_ptr_array_add(shares->failing, shares->inputs->pdata[g_ascii_strtoull(rest, &rest, 10)]);
+	lines = g_strsplit(result, "\n", -1);
+	for (char **line = lines; *line && **line; line++, shares->done++)
+	{
+		char *rest;
+		Input *input = shares->inputs->pdata[g_ascii_strtoull(*line, &rest, 10)];
+
+		if (g_str_equal(++rest, FAILED))
+			g_ptr_array_add(shares->failing, input);
+		else if (shares->replay->edges && *rest)
+			g_hash_table_insert(shares->replay->edges, input, g_strdup(rest));
+	}
 }
 
 guint
@@ -139,6 +153,33 @@ replay_in_parallel(Replay *replay, const Sanitizer *sanitizer, GPtrArray *inputs
 	replay->failures = again.failures;
 	replay->runs += shares.done;
 	return shares.done;
+}
+
+GPtrArray *
+replay_without_giants(GPtrArray *inputs, GHashTable *edges)
+{
+	GPtrArray *chosen = g_ptr_array_new();
+	g_autofree char *common = NULL; /* the edges that some smaller input takes */
+
+	FOR_EACH(const Input, input, inputs)
+	{
+		const char *taken = input->cost > GIANT_COST ? NULL : g_hash_table_lookup(edges, input);
+
+		common = common ? common : g_strdup(taken);
+		for (size_t i = 0; taken && taken[i]; i++)
+			common[i] = (char) MAX(common[i], taken[i]);
+	}
+	FOR_EACH(Input, input, inputs)
+	{
+		const char *taken = g_hash_table_lookup(edges, input);
+		bool is_needed = input->cost <= GIANT_COST || !taken || !common;
+
+		for (size_t i = 0; !is_needed && taken[i]; i++)
+			is_needed = taken[i] > common[i];
+		if (is_needed)
+			g_ptr_array_add(chosen, input);
+	}
+	return chosen;
 }
 
 /* The input behind a `fail` operation and without its own, which would disarm that one. */

@@ -26,6 +26,7 @@ typedef struct Replay
 	bool drop_failing;    /* leave in the array only those that ran and passed, for an engine */
 	bool unions_judged;   /* another build has held these inputs' unions to the base */
 	bool trace;
+	GHashTable *edges; /* if not NULL, replay_in_parallel() adds each passing Input's edges */
 
 	/* The results, summed over all calls. */
 	guint64 runs, failures;
@@ -40,6 +41,9 @@ guint replay_inputs(Replay *replay, const Sanitizer *sanitizer, GPtrArray *input
 
 /* The same on `jobs` cores.  on_run() hears only of the inputs that fail. */
 guint replay_in_parallel(Replay *replay, const Sanitizer *sanitizer, GPtrArray *inputs, int jobs);
+
+/* The inputs, less each giant whose edges are all taken by smaller ones.  `edges` is a Replay's. */
+GPtrArray *replay_without_giants(GPtrArray *inputs, GHashTable *edges);
 
 /* Runs each input once for each of its allocations, failing that one. */
 guint replay_sweep(Replay *replay, const Sanitizer *sanitizer, GPtrArray *inputs);
