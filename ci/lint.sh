@@ -38,10 +38,14 @@ check() {
 	layout) ci/layout.sh ;;
 	shellcheck) ours -name '*.sh' -o -name '*.bash' -o -name '*.bats' -o -path ./.ci/run | xargs shellcheck ;;
 	gcc | clang | tidy)
-		make -s -j2 build/test/pg{18,15}/postgres.h || return
-		# shellcheck disable=SC2016 # for the inner shell
 		# The files in linked/ are mostly PostgreSQL's code, which they include.
-		ours -name '*.c' ! -path './fuzzers/shim/linked/*' | xargs -n1 -P"$(nproc)" bash -c 'check_file "$1" "$2"' - "$1"
+		local left_out=(! -path './fuzzers/shim/linked/*')
+
+		# Building the command, as this does, has already put its files through gcc.
+		make -s -j2 build/tbmfuzz build/test/pg{18,15}/postgres.h || return
+		[[ $1 != gcc ]] || left_out+=(! -path './fuzzers/cli/*')
+		# shellcheck disable=SC2016 # for the inner shell
+		ours -name '*.c' "${left_out[@]}" | xargs -n1 -P"$(nproc)" bash -c 'check_file "$1" "$2"' - "$1"
 		;;
 	*)
 		echo "there is no check \"$1\""

@@ -1,20 +1,19 @@
 /* extract: extraction into a short buffer stays inside it, and gives the full count. */
 #include "driver/checks/checks.h"
 
-#include <string.h>
-
+#include "base/array.h"
 #include "base/random.h"
 #include "driver/call.h"
 
-/* Two of these bytes are no valid offset. */
-#define CANARY 0xC5
+/* No valid offset. */
+#define CANARY 0xC5C5
 
 static void
 check_short_buffer(const Event *event)
 {
 	Iterator *iterator = event->iterator;
 	const PageResult *page = event->page;
-	uint16_t buffer[ORACLE_MAX_OFFSET + 1], untouched[ORACLE_MAX_OFFSET + 1];
+	uint16_t buffer[ORACLE_MAX_OFFSET + 1], beyond = 0, within = 0;
 	unsigned full = (unsigned) page->noffsets;
 	unsigned capacity = (unsigned) (mix64(page->block + iterator->taken) % (full + 1));
 	const char *problem = NULL;
@@ -22,14 +21,19 @@ check_short_buffer(const Event *event)
 
 	if (!iterator->short_buffer || page->lossy)
 		return;
-	memset(buffer, CANARY, sizeof buffer);
-	memset(untouched, CANARY, sizeof untouched);
+	for (size_t i = 0; i < COUNT_OF(buffer); i++)
+		buffer[i] = CANARY;
 	count = call_extract(iterator, event->result, buffer, capacity);
-	if (memcmp(buffer + capacity, untouched, sizeof buffer - capacity * sizeof *buffer) != 0)
+	/* libFuzzer would hash the operands of each memcmp(). */
+	for (size_t i = 0; i < capacity; i++)
+		within |= buffer[i] ^ page->offsets[i];
+	for (size_t i = capacity; i < COUNT_OF(buffer); i++)
+		beyond |= buffer[i] ^ CANARY;
+	if (beyond)
 		problem = "it wrote past the buffer";
 	else if (count != page->noffsets)
 		problem = "it returned another count";
-	else if (memcmp(buffer, page->offsets, capacity * sizeof *buffer) != 0)
+	else if (within)
 		problem = "it filled in other offsets";
 	if (problem && finding_start(KIND_EXTRACT, "the first %u of %u offsets, and a count of %u",
 								 capacity, full, full))
