@@ -7,7 +7,8 @@
 
 #include "search/writer.h"
 
-/* Fills, thins and fills a bitmap again within one range of pages.  The program must be empty. */
-void churn_write(Writer *writer);
+/* Fills and thins a bitmap within a range of pages that `chooser` draws.  The program must be
+ * empty. */
+void churn_write(Writer *writer, Random *chooser);
 
 #endif

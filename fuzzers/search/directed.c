@@ -303,6 +303,49 @@ sweep(Writer *site, uint64_t distance)
 	} while (random_one_in(random, code == OP_INTERSECT ? 2 : 4));
 }
 
+/* About how many entries of stock's table the additions before `at` take. */
+static uint64_t
+entries_before(const Program *program, size_t at, uint64_t bitmap)
+{
+	uint64_t entries = 0;
+
+	for (const Op *op = program->ops; op < program->ops + at; op++)
+		if (op->code == OP_CREATE && op->f[F_BITMAP] == bitmap)
+			entries = 0;
+		else if (op_has(op->code, F_BLOCK) && op->f[F_BITMAP] == bitmap)
+			entries += op->code == OP_ADD_PAGE
+						   ? (op->f[F_PAGES] * MIN(op->f[F_STRIDE], ORACLE_CHUNK_PAGES) +
+							  ORACLE_CHUNK_PAGES - 1) /
+								 ORACLE_CHUNK_PAGES
+						   : op->f[F_PAGES];
+	return entries;
+}
+
+/* Adds other pages first, so that the table grows during the operation, under its pointers. */
+static void
+fill_table(Writer *site, uint64_t distance)
+{
+	Random *random = site->random;
+	Op at = site->program->ops[site->at], filler = op_make(OP_BATCH);
+	uint64_t entries = entries_before(site->program, site->at, at.f[F_BITMAP]), slots = FIRST_TABLE;
+
+	(void) distance;
+	if (!op_traits[at.code].builds || at.code == OP_CREATE || at.code == OP_REPEAT)
+		return;
+	/* Some of those were the same page, or have gone since. */
+	if (random_one_in(random, 2))
+		entries -= random_magnitude(random, entries + 1) - 1;
+	while (FULL(slots) < entries)
+		slots *= 2;
+	op_set(&filler, F_BITMAP, at.f[F_BITMAP]);
+	op_set(&filler, F_BLOCK, random_below(random, LAST_BLOCK));
+	op_set(&filler, F_PAGES, FULL(slots) - MIN(FULL(slots), entries + random_one_in(random, 4)));
+	site->at += program_insert(site->program, site->at, &filler);
+	op_set(&filler, F_BITMAP, at.f[F_OTHER]);
+	if (at.code == OP_INTERSECT && !random_one_in(random, 4))
+		site->at += program_insert(site->program, site->at, &filler);
+}
+
 static void
 add_readers(Writer *site, uint64_t distance)
 {
@@ -369,6 +412,7 @@ static const struct
 	{{1, 4}, pump},            /* a count that only many calls reach */
 	{{3, 0}, surround},        /* state that should not have outlived the operation */
 	{{6, 1}, sweep},           /* the same, on every page */
+	{{3, 0}, fill_table},      /* the same call, while the table grows */
 	{{2, 0}, flip_shared},     /* the same calls in the other sort of memory */
 	{{2, 0}, add_readers},     /* the rare state, read in other ways than once and whole */
 };

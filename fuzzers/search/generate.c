@@ -9,7 +9,7 @@
 
 #define MAX_TRIES 16        /* to draw an operation that applies; some states allow hardly any */
 #define SCOPE_ONE_IN 4      /* programs is of the small scope */
-#define CHURN_ONE_IN 12     /* programs fills and thins one bitmap by turns */
+#define CHURN_ONE_IN 8      /* programs fills and thins one bitmap by turns */
 #define PLAN_ONE_IN 24      /* programs is a plan tree, as the executor runs it */
 #define PLAN_TIDS 2048      /* enough to pass the least work_mem */
 #define GIANT_ONE_IN 500    /* each takes as long as a hundred of the others */
@@ -201,52 +201,54 @@ earlier_query(Writer *writer)
 }
 
 void
-generate_program(Program *program, Random *random)
+generate_from(Program *program, uint64_t recipe, Random *random)
 {
 	/* A program ends at this cost, which buys a few bitmaps of its scale. */
 	static const uint64_t budgets[SCALE_COUNT] = {600, 4000, 16000, 40000};
 	/* Readers that overlap have more to show on more pages. */
 	static const unsigned readers_one_in[SCALE_COUNT] = {32, 8, 4, 16};
-	Style style = style_draw(random);
+	Random chooser = {recipe};
+	Style style = style_draw(&chooser);
 	Writer writer = {program, 0, &style, random, sketch_of(program, program->nops = 0)};
 	bool crowded = style.bitmaps == MAX_BITMAPS; /* it takes a longer program to use them all */
 	uint64_t rounds = crowded ? random_between(random, 32, 96) : random_between(random, 3, 16);
 	uint64_t budget = budgets[style.scale] * (crowded ? 2 : 1);
 
-	if (style_target.settled &&
-		random_one_in(random, LONGEST_ONE_IN / (style_target.keeps_state ? 4 : 1)))
+	style.random = random;
+	if (random_one_in(&chooser, LONGEST_ONE_IN / (style_target.keeps_state ? 4 : 1)) &&
+		style_target.settled)
 	{
 		history_longest(&writer);
 		return;
 	}
-	if (style_target.settled && random_one_in(random, GIANT_ONE_IN))
+	if (random_one_in(&chooser, GIANT_ONE_IN) && style_target.settled)
 	{
 		history_giant(&writer);
 		return;
 	}
-	if (style.scale < SCALE_LARGE && random_one_in(random, SCOPE_ONE_IN))
+	if (style.scale < SCALE_LARGE && random_one_in(&chooser, SCOPE_ONE_IN))
 	{
 		scope_write(&writer);
 		return;
 	}
-	if (random_one_in(random, readers_one_in[style.scale]))
+	if (random_one_in(&chooser, readers_one_in[style.scale]))
 	{
 		readers_write(&writer);
 		return;
 	}
-	if (random_one_in(random, CHURN_ONE_IN))
+	if (random_one_in(&chooser, CHURN_ONE_IN))
 	{
-		churn_write(&writer);
+		churn_write(&writer, &chooser);
 		return;
 	}
-	if (random_one_in(random, PLAN_ONE_IN))
+	if (random_one_in(&chooser, PLAN_ONE_IN))
 	{
 		plan_generate(program, random, random_magnitude(random, PLAN_TIDS),
 					  style_target.optional_ops);
 		return;
 	}
 	if (style.scale < SCALE_HUGE &&
-		random_one_in(random, style_target.keeps_state ? STATEFUL_ONE_IN : RESCANS_ONE_IN))
+		random_one_in(&chooser, style_target.keeps_state ? STATEFUL_ONE_IN : RESCANS_ONE_IN))
 	{
 		history_rescans(&writer);
 		rounds = random_below(random, 4);
@@ -277,4 +279,10 @@ generate_program(Program *program, Random *random)
 	if (style.scale >= SCALE_LARGE && writer.sketch.live &&
 		random_one_in(random, style.scale == SCALE_HUGE ? 2 : 6))
 		write_combination(&writer, OP_UNION);
+}
+
+void
+generate_program(Program *program, Random *random)
+{
+	generate_from(program, random_next(random), random);
 }

@@ -335,7 +335,7 @@ history_giant(Writer *writer)
 	op_set(&batch, F_PAGES, pages);
 	op_set(&batch, F_BLOCK, random_one_in(random, 2) ? usual->blocks[0] : 0);
 	op_set(&batch, F_RECHECK, style_value(usual, &batch, F_RECHECK));
-	if (batch.code == OP_ADD_PAGE)
+	if (batch.code == OP_ADD_PAGE && !random_one_in(random, 3))
 	{
 		/* A chunk for each, and not its first page, which is a case of its own. */
 		op_set(&batch, F_BLOCK, batch.f[F_BLOCK] | 1);
@@ -353,6 +353,14 @@ history_giant(Writer *writer)
 		thin_and_refill(writer, &create, &batch);
 	else if (random_one_in(random, 3))
 		history_revisit(writer);
+	else if (random_one_in(random, 4))
+	{
+		/* Both operands are giants, and every page matches. */
+		put_on(writer, OP_CREATE, 1, F_LIMIT, create.f[F_LIMIT]);
+		put_on(writer, OP_UNION, 1, F_OTHER, 0);
+		put_on(writer, random_one_in(random, 3) ? OP_UNION : OP_INTERSECT, 0, F_OTHER, 1);
+		put_on(writer, OP_FREE, 1, F_UNCHECKED, true);
+	}
 	else if (random_one_in(random, 3))
 	{
 		/* It is the right operand, of a small bitmap. */

@@ -28,6 +28,7 @@ typedef struct Feature
 	/* The first is quick to run.  The second drifts, and so meets the feature in other states. */
 	Example cheapest, latest;
 	uint64_t least_price; /* 0 while it is set aside */
+	uint64_t recipe;      /* of the latest new program that showed it, or 0 */
 	double charged;
 	unsigned weight;
 	bool is_seen; /* in the running program, and then where */
@@ -37,6 +38,7 @@ typedef struct Feature
 static Feature features[SLOTS];
 static Feature *known[SLOTS], *seen[SLOTS], *chosen;
 static size_t nknown, nseen;
+static uint64_t running_recipe;
 
 void
 rare_note(uint64_t feature, unsigned weight, Sighting sighting)
@@ -54,6 +56,18 @@ void
 rare_forget(uint64_t feature)
 {
 	features[mix64(feature) % SLOTS].least_price = 0;
+}
+
+void
+rare_set_recipe(uint64_t recipe)
+{
+	running_recipe = recipe;
+}
+
+uint64_t
+rare_recipe(void)
+{
+	return chosen ? chosen->recipe : 0;
 }
 
 uint64_t
@@ -94,6 +108,8 @@ rare_finish(const Program *program)
 		feature->is_seen = false;
 		if (!feature->cheapest.bytes)
 			known[nknown++] = feature;
+		if (arrives && running_recipe)
+			feature->recipe = running_recipe;
 		if (arrives)
 			feature->charged += charge / feature->weight;
 		if (!is_best && (!arrives || price > MAX_DRIFT * feature->least_price))
@@ -108,6 +124,7 @@ rare_finish(const Program *program)
 		feature->least_price = price;
 		keep(&feature->cheapest, feature->seen, bytes, size);
 	}
+	running_recipe = 0;
 }
 
 bool

@@ -28,6 +28,12 @@ void rare_finish(const Program *program);
 /* Gives the program to mutate next.  False if there is no feature. */
 bool rare_choose(Program *program, Sighting *sighting);
 
+/* Says that the next program to run is a new one, of this recipe. */
+void rare_set_recipe(uint64_t recipe);
+
+/* A recipe that has shown the feature which was just chosen, or 0. */
+uint64_t rare_recipe(void);
+
 /* The cost of making and running a program, in a sketch's units. */
 uint64_t rare_cost(const Program *program);
 

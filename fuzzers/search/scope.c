@@ -9,7 +9,6 @@
 #define SCOPE_OPS 160    /* a program of them still fits the mutator's bytes */
 #define SCOPE_COST 2500  /* and takes no longer than an average one */
 #define MAX_DEPTH 2      /* of operands that have operands */
-#define FIRST_TABLE 256  /* the slots of stock's */
 #define MAX_PREFILL 2048 /* the largest number from the target's source that is tried as a size */
 
 typedef struct Scope

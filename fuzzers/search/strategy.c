@@ -8,6 +8,7 @@
 #include "program/bytes.h"
 #include "protocol/message.h"
 #include "search/directed.h"
+#include "search/generate.h"
 #include "search/mutate.h"
 #include "search/threshold.h"
 
@@ -52,29 +53,54 @@ strategy_note_last(const uint8_t *data, size_t size)
 	bytes_decode(&last_made, data, size);
 }
 
-/* This gives mutants about a third of the time. */
-#define MUTANT_SURCHARGE 2
+/* The ways to a program that is aimed at the patch.  Each gets the same time. */
+typedef enum Way
+{
+	WAY_MUTANT,  /* of a program that showed a rare feature */
+	WAY_SIBLING, /* a new one from that program's recipe, as in directed swarm testing */
+	WAY_NEW,
+	WAYS
+} Way;
 
-/* Takes turns between mutants and new programs.  False if no feature is known. */
+static void
+generate_with(Program *program, uint64_t recipe, Random *random)
+{
+	generate_from(program, recipe, random);
+	thresholds_apply(program, random);
+}
+
+static void
+generate_new(Program *program, Random *random)
+{
+	uint64_t recipe = random_next(random);
+
+	rare_set_recipe(recipe);
+	generate_with(program, recipe, random);
+}
+
+/* False if no feature is known. */
 static bool
 aim_at_rare(Program *program, Random *random)
 {
-	static int64_t lead; /* of the mutants */
+	static uint64_t spent[WAYS];
+	Way way = WAY_MUTANT;
 	Sighting sighting;
 
-	while (lead <= 0)
+	for (Way other = 0; other < WAYS; other++)
+		way = spent[other] < spent[way] ? other : way;
+	if (way == WAY_NEW)
+		generate_new(program, random);
+	for (bool made = way == WAY_NEW; !made;)
 	{
 		if (!rare_choose(program, &sighting) || program->nops == 0)
 			return false;
-		if (directed_mutate(program, sighting, random))
-		{
-			lead += MUTANT_SURCHARGE * (int64_t) MIN(rare_cost(program), MUTANT_MAX_COST);
-			return true;
-		}
+		made = way == WAY_SIBLING && rare_recipe();
+		if (made)
+			generate_with(program, rare_recipe(), random);
+		else
+			made = directed_mutate(program, sighting, random);
 	}
-	program->nops = 0;
-	mutate_program(program, NULL, random);
-	lead -= (int64_t) MIN(rare_cost(program), MUTANT_MAX_COST);
+	spent[way] += rare_cost(program);
 	return true;
 }
 
@@ -90,10 +116,13 @@ strategy_next(Strategy strategy, uint64_t seed, const uint8_t *data, size_t size
 
 	if (hints)
 		style_target = *hints;
-	if ((strategy == STRATEGY_GENERATE || !follow_hint(&last_made)) &&
-		!(mutates && aim_at_rare(&last_made, &random)))
+	if (strategy != STRATEGY_GENERATE && follow_hint(&last_made))
+		return bytes_encode(&last_made, out, MIN(capacity, MUTATOR_MAX_BYTES));
+	if (!mutates)
+		generate_new(&last_made, &random);
+	else if (!aim_at_rare(&last_made, &random))
 	{
-		bytes_decode(&last_made, data, mutates ? size : 0);
+		bytes_decode(&last_made, data, size);
 		bytes_decode(&second, other, other ? other_size : 0);
 		mutate_program(&last_made, &second, &random);
 	}

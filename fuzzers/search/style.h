@@ -11,7 +11,8 @@
 #include "protocol/progress.h"
 #include "base/random.h"
 
-#define FEW_BITMAPS 4 /* most programs have no more, so that operations meet on the same ones */
+#define FEW_BITMAPS 4   /* most programs have no more, so that operations meet on the same ones */
+#define FIRST_TABLE 256 /* the slots of stock's */
 #define FULL(slots) (9 * (slots) / 10) /* simplehash doubles a table at this many entries */
 
 /* How many pages an operation adds. */

@@ -82,6 +82,49 @@ TEST(a_nearer_program_wins_unless_it_costs_more_than_the_way_that_it_saves)
 	assert_int_equal(assert_chooses(common).distance, 5000);
 }
 
+TEST(a_feature_keeps_the_recipe_of_the_last_new_program_that_reached_it)
+{
+	rare_set_recipe(7);
+	run(seldom, SELDOM, 0);
+	rare_set_recipe(8);
+	run(seldom, SELDOM, 5);
+	run(seldom, SELDOM, 0);
+	assert_chooses(seldom);
+	assert_int_equal(rare_recipe(), 7);
+}
+
+static uint64_t
+first_block(void)
+{
+	for (size_t i = 0; i < program.nops; i++)
+		if (op_has(program.ops[i].code, F_BLOCK))
+			return program.ops[i].f[F_BLOCK];
+	return 0;
+}
+
+TEST(programs_of_one_recipe_differ_but_stay_near_the_same_blocks)
+{
+	static Program first;
+	Random random = {3};
+	int same = 0, near = 0, near_by_chance = 0;
+
+	for (uint64_t recipe = 1; recipe <= ROUNDS; recipe++)
+	{
+		uint64_t region;
+
+		generate_from(&program, recipe, &random);
+		program_copy(&first, &program);
+		region = first_block() >> 16;
+		generate_from(&program, recipe, &random);
+		same += program_equal(&first, &program);
+		near += first_block() >> 16 == region;
+		generate_program(&program, &random);
+		near_by_chance += first_block() >> 16 == region;
+	}
+	assert_true(same < ROUNDS / 100);
+	assert_true(2 * near > 3 * near_by_chance);
+}
+
 /* How many mutants of the text are the wanted one. */
 static int
 count_mutants(const char *text, Sighting sighting, const char *wanted_text)
@@ -112,7 +155,7 @@ TEST(a_slice_keeps_both_operands_and_drops_the_rest)
 	assert_true(count_mutants("create b2\nbatch b2 pages=30000\ncreate b0\ncreate b1\nadd b1\n"
 							  "add b2\nunion b0 b1\niterate b0",
 							  (Sighting){6, 0},
-							  "create b0\ncreate b1\nadd b1\nunion b0 b1") >= ROUNDS / 4);
+							  "create b0\ncreate b1\nadd b1\nunion b0 b1") >= ROUNDS / 5);
 }
 
 TEST(a_sweep_meets_every_page_again)
@@ -120,6 +163,20 @@ TEST(a_sweep_meets_every_page_again)
 	assert_true(count_mutants("create b0\nbatch b0 block=9 pages=77", (Sighting){1, 0},
 							  "create b0\nbatch b0 block=9 pages=77\n"
 							  "batch b0 block=9 pages=77 offset=2") >= 5);
+}
+
+TEST(a_table_is_filled_so_that_the_operation_makes_it_grow)
+{
+	Random random = {4};
+	int count = 0;
+
+	for (int round = 0; round < ROUNDS; round++)
+	{
+		parse(&program, "create b0\nbatch b0 pages=10\nadd-page b0 block=999");
+		count += directed_mutate(&program, (Sighting){2, 0}, &random) && program.nops == 4 &&
+				 program.ops[2].code == OP_BATCH && program.ops[2].f[F_PAGES] == 230 - 10;
+	}
+	assert_true(count >= 20);
 }
 
 TEST(a_magnified_program_passes_2_to_the_16_within_its_limit)
@@ -156,6 +213,10 @@ main(void)
 								  forget_all),
 		cmocka_unit_test_teardown(
 			a_nearer_program_wins_unless_it_costs_more_than_the_way_that_it_saves, forget_all),
+		cmocka_unit_test_teardown(
+			a_feature_keeps_the_recipe_of_the_last_new_program_that_reached_it, forget_all),
+		cmocka_unit_test(programs_of_one_recipe_differ_but_stay_near_the_same_blocks),
+		cmocka_unit_test(a_table_is_filled_so_that_the_operation_makes_it_grow),
 		cmocka_unit_test(a_distance_is_closed_by_a_count_or_by_repetition),
 		cmocka_unit_test(a_slice_keeps_both_operands_and_drops_the_rest),
 		cmocka_unit_test(a_sweep_meets_every_page_again),

@@ -8,7 +8,7 @@
 /* What any run costs, in the units of an input's cost. */
 #define RUN_COST 500
 
-/* The twenty inputs of the corpus that cost more than this take two thirds of its time. */
+/* Some two dozen inputs of the corpus cost more than this, and take two thirds of its time. */
 #define GIANT_COST 60000
 
 #define FAILED "failed"
