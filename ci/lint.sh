@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks all our C and shell, and prints TAP.  With --fix it only formats the C.
-# usage: ci/lint.sh [--fix | CHECK...]    the checks are format, layout, shellcheck, gcc, clang and tidy
+# usage: ci/lint.sh [--fix | CHECK...]    the checks are format, layout, shellcheck, gcc and tidy
 # shellcheck disable=SC2317 # xargs calls the exported functions
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -20,15 +20,14 @@ flags_for() {
 	echo "-D_GNU_SOURCE -DUSE_ASSERT_CHECKING=1 -I. -Ifuzzers -isystem build/test/pg$release $libraries"
 }
 
-# Some of gcc's warnings come only from its optimiser.
+# Some of gcc's warnings come only from its optimiser.  clang-tidy gives clang's.
 # shellcheck disable=SC2046 # the flags are a list of words
 check_file() {
 	local warnings=(-Wall -Wextra -Werror -Wmissing-prototypes -Wstrict-prototypes -Wshadow)
 
 	case $1 in
 	gcc) gcc -O2 "${warnings[@]}" $(flags_for "$2") -S -o /dev/null "$2" ;;
-	clang) "${TBMFUZZ_CLANG:-clang}" "${warnings[@]}" $(flags_for "$2") -fsyntax-only "$2" ;;
-	tidy) clang-tidy --quiet "$2" -- -fno-caret-diagnostics $(flags_for "$2") ;;
+	tidy) clang-tidy --quiet "$2" -- -fno-caret-diagnostics "${warnings[@]}" $(flags_for "$2") ;;
 	esac
 }
 
@@ -37,7 +36,7 @@ check() {
 	format) ours -name '*.[ch]' | xargs "$formatter" --dry-run --Werror --ferror-limit=1 ;;
 	layout) ci/layout.sh ;;
 	shellcheck) ours -name '*.sh' -o -name '*.bash' -o -name '*.bats' -o -path ./.ci/run | xargs shellcheck ;;
-	gcc | clang | tidy)
+	gcc | tidy)
 		# The files in linked/ are mostly PostgreSQL's code, which they include.
 		local left_out=(! -path './fuzzers/shim/linked/*')
 
@@ -66,7 +65,7 @@ fi
 libraries=$(pkg-config --cflags glib-2.0 gmime-3.0 libarchive jansson libpq cmocka | sed 's/-I/-isystem /g')
 export libraries
 export -f flags_for check_file
-(($# > 0)) || set -- format layout shellcheck gcc clang tidy
+(($# > 0)) || set -- format layout shellcheck gcc tidy
 
 echo "1..$#"
 number=0 status=0

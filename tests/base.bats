@@ -80,6 +80,7 @@ base_is() {
 	outcome 0
 }
 
+# bats test_tags=slow
 @test "a union may keep as many exact pages as the base does, and no more" {
 	run "$TBMFUZZ" run --san none --src . "$ROOT/corpus/postgres/union-raises-limit.tbm"
 	outcome 0

@@ -119,6 +119,7 @@ results_say() {
 	[ -d "$(echo out/earlier/*/findings/old)" ]
 }
 
+# bats test_tags=slow
 @test "a canary that is not found fails the campaign" {
 	run "$TBMFUZZ" campaign "${SHORT[@]}" --canary variants/tight-intersect --time 1 --out out state
 	expect 2 "the canary failed"
@@ -169,6 +170,7 @@ results_say() {
 	results_say "another campaign is using"
 }
 
+# bats test_tags=slow
 @test "a crash that does not replay is kept, and is neither a finding nor a pass" {
 	cat >once.c <<-'EOF'
 		#include "postgres.h"

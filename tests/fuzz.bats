@@ -35,6 +35,7 @@ finds_from_nothing() {
 	finds_from_nothing lost-recheck
 }
 
+# bats test_tags=slow
 @test "a callback that is never registered is found from an empty corpus" {
 	finds_from_nothing cache-no-callback
 }
@@ -47,6 +48,7 @@ finds_from_nothing() {
 	finds_from_nothing cache-not-cleared
 }
 
+# bats test_tags=slow
 @test "a cache over work_mem is found from an empty corpus" {
 	finds_from_nothing cache-over-work-mem
 }
@@ -56,6 +58,7 @@ finds_from_nothing() {
 	summary_has out '.engine == "afl"'
 }
 
+# bats test_tags=slow
 @test "AFL++ is stable with two jobs, and libFuzzer goes on from its corpus" {
 	run "$TBMFUZZ" fuzz --engine afl --jobs 2 --no-corpus --seed 1 --time 5 --out afl
 	expect 0 "PASS: "

@@ -59,6 +59,7 @@ setup() {
 	done
 }
 
+# bats test_tags=slow
 @test "every lossless form of a correct series passes, with all three patches" {
 	for ((round = 0; round < ROUNDS * 8; round++)); do
 		mangle $((SEED + round)) "$BATS_FILE_TMPDIR/correct"

@@ -244,8 +244,8 @@ two_patches() {
 	outcome 2 "cannot read the patch absent"
 	run replay --patch "$TIDBITMAP"
 	outcome 2 "holds no diff"
-	run replay --with absent
-	outcome 2 "no patch named 'absent'" fuzzers/patches
+	run replay --with xyzzy
+	outcome 2 "no patch named 'xyzzy'" fuzzers/patches
 }
 
 @test "a shipped patch brings what it requires, once" {

@@ -55,6 +55,7 @@ xpath() {
 	expect 1 "memory-error" "detected write past chunk end"
 }
 
+# bats test_tags=slow
 @test "regress goes on after a failure, names each file, and writes JUnit XML" {
 	mkdir inputs
 	cp lossify.tbm "inputs/1 <&\"'>.tbm"

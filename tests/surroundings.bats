@@ -69,6 +69,7 @@ finish() {
 	xmllint --noout out.xml
 }
 
+# bats test_tags=slow
 @test "an exit is a crash, whatever report the target prints" {
 	run "${RUN[@]}" exits.tbm
 	expect 1 "FAILED exits.tbm: crash" "exited with status 0"
@@ -93,6 +94,7 @@ finish() {
 	summary_has afl '[.findings[].kind] == ["hang"]'
 }
 
+# bats test_tags=slow
 @test "a target that is stopped is waited for" {
 	"${RUN[@]}" stops.tbm >log 2>&1 3>&- &
 	await grep -q "waiting for it to be continued" log

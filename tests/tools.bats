@@ -21,25 +21,26 @@ program() {
 	run "$TBMFUZZ" regress one.tbm
 	expect 2 "valgrind cannot run here" "no Valgrind today" "--without valgrind"
 	[[ $output != *"inputs,"* ]]
-	run "$TBMFUZZ" regress --without valgrind --out out one.tbm
+	run "$TBMFUZZ" regress --with none --without valgrind --out out one.tbm
 	expect 0 "Checks that were skipped: valgrind (--without)"
 	summary_has out '.skipped_checks == [{kind: "valgrind", why: "--without"}]'
 	run "$TBMFUZZ" regress --without purify
 	expect 2 '--without does not know "purify"'
 }
 
+# bats test_tags=slow
 @test "Valgrind gets DEBUGINFOD_URLS only if it cannot start without" {
 	program valgrind "[ -n \"\$DEBUGINFOD_URLS\" ] || { echo 'a function redirection which is mandatory' >&2; exit 1; }
 		DEBUGINFOD_URLS= exec $(PATH=${PATH#*:} command -v valgrind) \"\$@\""
-	DEBUGINFOD_URLS=file://$PWD run "$TBMFUZZ" run --san valgrind one.tbm
+	DEBUGINFOD_URLS=file://$PWD run "$TBMFUZZ" run --with none --san valgrind one.tbm
 	expect 0
-	DEBUGINFOD_URLS='' run "$TBMFUZZ" run --san valgrind one.tbm
+	DEBUGINFOD_URLS='' run "$TBMFUZZ" run --with none --san valgrind one.tbm
 	expect 2 "set DEBUGINFOD_URLS"
 }
 
 @test "llvm-cov is that of clang's version, and check stops at once if that one fails" {
 	program llvm-cov 'exit 1'
-	run "$TBMFUZZ" coverage --out out one.tbm
+	run "$TBMFUZZ" coverage --with none --out out one.tbm
 	expect 0
 	program "llvm-cov-$("${TBMFUZZ_CLANG:-clang}" -dumpversion | cut -d . -f 1)" 'echo "wrong format" >&2; exit 1'
 	run "$TBMFUZZ" check --out out

@@ -31,6 +31,7 @@ listing() {
 	outcome 2 "simplehash.h" edited
 }
 
+# bats test_tags=slow
 @test "what configure or meson left in a tree is not used" {
 	copy_release tree
 	mkdir -p tree/build/{meson-info,src/include}

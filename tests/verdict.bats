@@ -41,6 +41,7 @@ patch_with() {
 	expect 0 "#define PAGES_PER_CHUNK 1"
 }
 
+# bats test_tags=slow
 @test "a patch of which nothing runs is no pass" {
 	# shellcheck disable=SC2016 # for sed
 	patch_with '$a int\ntbm_unused(int x)\n{\n\treturn x + 1;\n}'
