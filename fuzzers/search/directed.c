@@ -15,6 +15,7 @@
 #define MAX_TRIES 32       /* to find an operation that has a field */
 #define MAX_PUMPED 8       /* operations; a bitmap's whole life */
 #define FEW_ROUNDS 64      /* passes any small array */
+#define FEW_ALLOCATIONS 6  /* hardly any call makes more */
 #define FREE_COST 500      /* a mutant may cost this, and twice its parent, and is always run */
 #define SHRINK_COST 12000  /* half of the mutants of a program of this cost only make it cheaper */
 #define OWN_PAGES_WEIGHT 8 /* against the pages of other bitmaps */
@@ -346,6 +347,19 @@ fill_table(Writer *site, uint64_t distance)
 		site->at += program_insert(site->program, site->at, &filler);
 }
 
+/* The operation ends in an ERROR, and the query is tried again. */
+static void
+interrupt(Writer *site, uint64_t distance)
+{
+	Op fail = op_make(random_one_in(site->random, 4) ? OP_CANCEL : OP_FAIL);
+
+	(void) distance;
+	op_set(&fail, F_NTH, random_magnitude(site->random, FEW_ALLOCATIONS));
+	site->at += program_insert(site->program, stretch_start(site->program, site->at), &fail);
+	if (style_target.keeps_state)
+		mutate_retry(site->program);
+}
+
 static void
 add_readers(Writer *site, uint64_t distance)
 {
@@ -413,6 +427,7 @@ static const struct
 	{{3, 0}, surround},        /* state that should not have outlived the operation */
 	{{6, 1}, sweep},           /* the same, on every page */
 	{{3, 0}, fill_table},      /* the same call, while the table grows */
+	{{2, 0}, interrupt},       /* what an ERROR in the middle of it leaves behind */
 	{{2, 0}, flip_shared},     /* the same calls in the other sort of memory */
 	{{2, 0}, add_readers},     /* the rare state, read in other ways than once and whole */
 };

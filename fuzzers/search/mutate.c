@@ -141,6 +141,25 @@ mutate_once(Program *program, const Style *style)
 }
 
 void
+mutate_retry(Program *program)
+{
+	size_t count = program->nops;
+	Op commit = op_make(OP_COMMIT);
+
+	if (2 * count + 1 > PROGRAM_MAX_OPS)
+		return;
+	program_insert(program, count, &commit);
+	for (size_t i = 0; i < count; i++)
+	{
+		Op op = program->ops[i];
+
+		op_set(&op, F_BLOCK, (op.f[F_BLOCK] + 1) % INVALID_BLOCK);
+		if (op.code != OP_FAIL && op.code != OP_CANCEL)
+			program_insert(program, program->nops, &op);
+	}
+}
+
+void
 mutate_program(Program *program, const Program *other, Random *random)
 {
 	uint64_t cost;

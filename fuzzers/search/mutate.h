@@ -15,4 +15,10 @@ void mutate_once(Program *program, const Style *style);
 /* Changes one field of the operation at the writer's position. */
 void mutate_field(Writer *site);
 
+/*
+ * Ends the query and runs it again on other pages with no injected error, as a client does after
+ * one.  What the error left in static data is then used.  A program with no room stays as it is.
+ */
+void mutate_retry(Program *program);
+
 #endif

@@ -42,6 +42,8 @@ follow_hint(Program *last)
 	op_set(&fail, F_NTH, hints->allocations[--hints->count]);
 	if (last->nops > 0 && last->ops[0].code == OP_FAIL)
 		program_remove(last, 0, 1);
+	else if (hints->keeps_state)
+		mutate_retry(last);
 	return program_insert(last, 0, &fail);
 }
 

@@ -179,6 +179,20 @@ TEST(a_table_is_filled_so_that_the_operation_makes_it_grow)
 	assert_true(count >= 20);
 }
 
+TEST(an_operation_is_interrupted_and_tried_again_if_the_target_keeps_state)
+{
+	const char *text = "create b0\nbatch b0 block=9",
+			   *failed = "create b0\nfail nth=1\nbatch b0 block=9",
+			   *retried =
+				   "create b0\nfail nth=1\nbatch b0 block=9\ncommit\ncreate b0\nbatch b0 block=10";
+
+	assert_true(count_mutants(text, (Sighting){1, 0}, failed) >= 5);
+	assert_int_equal(count_mutants(text, (Sighting){1, 0}, retried), 0);
+	style_target.keeps_state = true;
+	assert_true(count_mutants(text, (Sighting){1, 0}, retried) >= 5);
+	style_target.keeps_state = false;
+}
+
 TEST(a_magnified_program_passes_2_to_the_16_within_its_limit)
 {
 	assert_true(count_mutants("create b0 limit=64kB\nbatch b0 pages=1500", (Sighting){1, 0},
@@ -220,6 +234,7 @@ main(void)
 		cmocka_unit_test(a_distance_is_closed_by_a_count_or_by_repetition),
 		cmocka_unit_test(a_slice_keeps_both_operands_and_drops_the_rest),
 		cmocka_unit_test(a_sweep_meets_every_page_again),
+		cmocka_unit_test(an_operation_is_interrupted_and_tried_again_if_the_target_keeps_state),
 		cmocka_unit_test(a_magnified_program_passes_2_to_the_16_within_its_limit),
 		cmocka_unit_test(directed_mutants_are_legal_wherever_the_sighting_is),
 	};

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cli/util/jobs.h"
+#include "search/mutate.h"
 
 /* What any run costs, in the units of an input's cost. */
 #define RUN_COST 500
@@ -206,7 +207,7 @@ sweep_input(Replay *replay, const Sanitizer *sanitizer, Runner *runner, const In
 	static Program swept;
 	Run run = {.sanitizer = sanitizer, .path = input->path, .program = &swept, .swept = true};
 	guint64 points;
-	bool passed;
+	bool passed, retries = false;
 
 	if (!start_sweep(&swept, input_program(input)))
 		die("%s has too many operations to be swept", input->path);
@@ -219,6 +220,13 @@ sweep_input(Replay *replay, const Sanitizer *sanitizer, Runner *runner, const In
 			return false;
 		op_set(&swept.ops[0], F_NTH, run.failed_allocation);
 		passed = run_one(replay, runner, &run, NULL);
+		/* What a failure leaves in static data shows only if the same calls are made again. */
+		if (passed && !retries && runner_saw_state(runner))
+		{
+			retries = true;
+			mutate_retry(&swept);
+			passed = run_one(replay, runner, &run, NULL);
+		}
 	}
 	return true;
 }

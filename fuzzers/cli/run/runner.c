@@ -99,6 +99,12 @@ runner_set(Runner *runner, const char *setting)
 	g_ptr_array_add(runner->settings, g_strdup(setting));
 }
 
+bool
+runner_saw_state(const Runner *runner)
+{
+	return runner->harness && runner->harness->progress->hints.keeps_state;
+}
+
 char *
 runner_log(const Runner *runner)
 {

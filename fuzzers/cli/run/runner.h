@@ -52,6 +52,9 @@ void runner_spare_base(Runner *runner);
 /* Whether runner_run() holds the target's unions to its base; see unions.h. */
 bool runner_asks_base(const Target *target);
 
+/* Whether some run of its current process has left state behind for the next query. */
+bool runner_saw_state(const Runner *runner);
+
 /* What its process printed as it started; the caller frees it. */
 char *runner_log(const Runner *runner);
 void runner_free(Runner *runner);
