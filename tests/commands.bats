@@ -58,6 +58,15 @@ write_patch() {
 	found_as_expected cache-oom-page-list out
 }
 
+# bats test_tags=slow
+@test "the sweep tries the query again, and finds what a failure left in static data" {
+	printf 'create b0\nbatch b0 pages=700\ncreate b1\nunion b1 b0\n' >once.tbm
+	run "$TBMFUZZ" run --with variants/two-pass-union --sweep once.tbm
+	expect 0
+	run "$TBMFUZZ" run --with hard-two-pass-union-stale-marks --sweep once.tbm
+	expect 1 "when allocation"
+}
+
 @test "an exported function has none of our headers, fails on its bug and passes on stock" {
 	for bug in lost-tid lost-recheck order-signed-compare leak-chunk-list cache-over-work-mem missing-error; do
 		run "$TBMFUZZ" export --with $bug -o $bug.c "$(regression_of $bug)"
