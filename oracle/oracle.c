@@ -12,8 +12,8 @@
 #define WORD sizeof(void *)
 #define STOCK_ENTRY_BYTES (8 + ((ORACLE_MAX_OFFSET - 1) / (8 * WORD) + 1 + 2) * WORD)
 
-const OracleDesign oracle_stock_design = {ORACLE_CHUNK_PAGES, STOCK_ENTRY_BYTES, false};
-OracleDesign oracle_design = {ORACLE_CHUNK_PAGES, STOCK_ENTRY_BYTES, false};
+const OracleDesign oracle_stock_design = {ORACLE_CHUNK_PAGES, STOCK_ENTRY_BYTES, false, false};
+OracleDesign oracle_design = {ORACLE_CHUNK_PAGES, STOCK_ENTRY_BYTES, false, false};
 
 uint64_t
 oracle_entry_limit(const OracleDesign *design, uint64_t limit_bytes)

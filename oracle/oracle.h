@@ -29,6 +29,7 @@ typedef struct OracleDesign
 	uint32_t chunk_pages;
 	uint32_t entry_bytes; /* of the limit, for each page that is held exactly */
 	bool lossy_at_will;   /* any page may be lossy, whatever the limit */
+	bool caches_nothing;  /* what the backend keeps between bitmaps is scratch space */
 } OracleDesign;
 
 /* All sets follow oracle_design, which is stock's at first.  It must not change while one is used.

@@ -236,6 +236,18 @@ TEST(a_bitmap_is_exact_below_the_estimate_and_lossy_above_it)
 		}
 }
 
+TEST(scratch_space_may_take_a_megabyte_more)
+{
+	start(cache_bound_check, 100000);
+	oracle_design.caches_nothing = true;
+	allocate(100000 + 16384 + (1 << 20), true);
+	free_bitmap(LEDGER_FREED);
+	assert_gives(QUIET, EVENT_OP_DONE, 0);
+	allocate(1, true);
+	assert_gives(KIND_CACHE_BOUND, EVENT_OP_DONE, 0);
+	oracle_design.caches_nothing = false;
+}
+
 TEST(a_cache_may_keep_the_limit_and_16_kb)
 {
 	start(cache_bound_check, 100000);
@@ -464,6 +476,7 @@ main(void)
 		cmocka_unit_test(repeated_rounds_may_grow_once_or_to_a_bound_but_not_steadily),
 		cmocka_unit_test(the_estimate_never_falls_and_about_doubles_with_the_limit),
 		cmocka_unit_test(a_bitmap_is_exact_below_the_estimate_and_lossy_above_it),
+		cmocka_unit_test(scratch_space_may_take_a_megabyte_more),
 		cmocka_unit_test(a_cache_may_keep_the_limit_and_16_kb),
 		cmocka_unit_test(the_allowance_for_united_pages_is_noted_and_can_be_withdrawn),
 		cmocka_unit_test(long_lived_memory_must_be_reachable),

@@ -6,6 +6,10 @@
 
 #define CACHE_ALLOWANCE 16384 /* a cache's own bookkeeping */
 
+/* A buffer with a fixed cap need not follow work_mem.  One with no cap passes this in the corpus.
+ */
+#define SCRATCH_ALLOWANCE (1 << 20)
+
 /* The largest limit alive at or since the last private create. */
 static uint64_t cache_limit;
 
@@ -38,10 +42,12 @@ static void
 check_kept(const Event *event)
 {
 	/* What survives the probe's smallest bitmap is an entry that the cache has lost track of. */
-	Kind kind = driver_options.progress->op == OP_PROBE && cache_limit <= MIN_WORK_MEM
+	Kind kind = driver_options.progress->op == OP_PROBE && cache_limit <= MIN_WORK_MEM &&
+						!oracle_design.caches_nothing
 					? KIND_CACHE_ENTRY_LEAK
 					: KIND_CACHE_BOUND;
-	uint64_t bound = at_least_work_mem(cache_limit) + CACHE_ALLOWANCE;
+	uint64_t bound = at_least_work_mem(cache_limit) + CACHE_ALLOWANCE +
+					 (oracle_design.caches_nothing ? SCRATCH_ALLOWANCE : 0);
 	size_t kept = ledger.bytes[SCOPE_LONG_LIVED];
 	const LedgerAllocation *largest = NULL;
 

@@ -16,14 +16,11 @@
 /* An entry may be reckoned from half of the least that a page takes to a little above the most. */
 #define ENTRY_MARGIN_QUARTERS 5
 
+/* Half of the smallest table that is worth caching. */
+#define CACHED_BYTES 32768
+
 static OracleDesign design;
 static bool lossy[PAGES];
-
-bool
-design_may_explain(Kind kind)
-{
-	return kind_is_choice(kind) || kind == KIND_IS_EMPTY || kind == KIND_PARTITION;
-}
 
 static void
 run(Opcode code, uint64_t block, uint64_t pages, uint64_t stride)
@@ -94,35 +91,72 @@ measure_chunk(void)
 			design.chunk_pages = size;
 }
 
+/* In small batches, and never read or combined, so that only the table depends on the size. */
+static size_t
+kept_after(uint64_t pages)
+{
+	Op release = op_on(OP_FREE, SLOT, F_UNCHECKED, true);
+
+	run(OP_CREATE, 0, 0, 0);
+	for (uint64_t block = 0; block < pages; block += PAGES_PER_SAMPLE)
+		run(OP_BATCH, block, PAGES_PER_SAMPLE, 1);
+	step_run(&release);
+	return ledger.bytes[SCOPE_LONG_LIVED];
+}
+
+/* A cache keeps more of a larger table. */
+static void
+measure_cache(void)
+{
+	size_t small = kept_after(FIRST_SAMPLE);
+
+	design.caches_nothing = kept_after(PAGES) < small + CACHED_BYTES;
+}
+
 static void
 measure(const Program *unused)
 {
 	(void) unused;
 	driver_options.progress->op = OP_PROBE;
 	backend_start();
+	measure_cache();
+	backend_start();
 	measure_entry();
 	measure_chunk();
 }
 
-const OracleDesign *
-design_of_target(void)
+static void
+measure_once(void)
 {
-	if (design.chunk_pages == 0)
-	{
-		DriverOptions options = driver_options;
-		DriverStats stats = driver_stats;
-		Finding first = finding;
+	DriverOptions options;
+	DriverStats stats;
+	Finding first;
 
-		design = oracle_stock_design;
-		driver_options.trace = driver_options.script = NULL;
-		driver_options.skipped = ALL_SKIPPABLE_KINDS;
-		driver_options.modes = 0;
-		finding_catch(measure, NULL);
-		driver_options = options;
-		driver_stats = stats;
-		finding = first;
-	}
-	return design.chunk_pages != oracle_stock_design.chunk_pages ||
+	if (design.chunk_pages > 0)
+		return;
+	options = driver_options;
+	stats = driver_stats;
+	first = finding;
+	design = oracle_stock_design;
+	driver_options.trace = driver_options.script = NULL;
+	driver_options.skipped = ALL_SKIPPABLE_KINDS;
+	driver_options.modes = 0;
+	finding_catch(measure, NULL);
+	driver_options = options;
+	driver_stats = stats;
+	finding = first;
+}
+
+const OracleDesign *
+design_that_may_explain(Kind kind)
+{
+	bool of_cache = kind == KIND_CACHE_BOUND || kind == KIND_CACHE_ENTRY_LEAK;
+
+	if (!of_cache && !kind_is_choice(kind) && kind != KIND_IS_EMPTY && kind != KIND_PARTITION)
+		return NULL;
+	measure_once();
+	return (of_cache && design.caches_nothing) ||
+				   design.chunk_pages != oracle_stock_design.chunk_pages ||
 				   design.entry_bytes != oracle_stock_design.entry_bytes
 			   ? &design
 			   : NULL;

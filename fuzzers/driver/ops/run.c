@@ -174,13 +174,14 @@ const Finding *
 driver_run(const Program *program)
 {
 	const Finding *result;
+	const OracleDesign *design;
 
 	driver_options.progress->hints.settled = ++driver_options.progress->programs > EARLY_PROGRAMS;
 	result = run_by_design(program, &oracle_stock_design);
-	if (!result || !design_may_explain(result->kind) || !design_of_target())
+	if (!result || !(design = design_that_may_explain(result->kind)))
 		return result;
 	driver_clear_coverage();
-	return run_by_design(program, design_of_target());
+	return run_by_design(program, design);
 }
 
 static void
