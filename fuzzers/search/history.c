@@ -368,6 +368,9 @@ history_giant(Writer *writer)
 		add_something(writer, 1);
 		put_on(writer, random_one_in(random, 2) ? OP_UNION : OP_INTERSECT, 1, F_OTHER, 0);
 	}
+	/* A second reading finds the lists already made. */
+	for (int times = random_one_in(random, 4) ? 2 : 0; times > 0; times--)
+		put_on(writer, OP_ITERATE, 0, F_NONE, 0);
 	put_on(writer, OP_FREE, 0, F_UNCHECKED, false);
 	write_query(writer, 1, false);
 	writer->style = usual;

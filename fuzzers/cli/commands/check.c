@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/options.h"
 #include "cli/report/verdict.h"
+#include "cli/run/choice.h"
 #include "cli/run/fuzzing.h"
 #include "cli/util/jobs.h"
 
@@ -19,10 +20,6 @@
 
 /* More jobs than this find little more in so short a time. */
 #define USUAL_JOBS 4
-
-/* The sweep takes every eighth input by size in turn, and those above this cost last. */
-#define SWEEP_STRIDE 8
-#define SWEEP_COST 10000
 
 typedef struct Check
 {
@@ -167,21 +164,6 @@ cost_step(Check *check)
 	return programs;
 }
 
-/* There is no time to sweep everything, so every size gets its turn, and the slowest come last. */
-static GPtrArray *
-sweep_order(const GPtrArray *by_cost)
-{
-	GPtrArray *order = g_ptr_array_new();
-
-	for (guint start = 0; start <= SWEEP_STRIDE; start++)
-		for (guint i = 0; i < by_cost->len; i++)
-			if (start == (((const Input *) by_cost->pdata[i])->cost > SWEEP_COST
-							  ? SWEEP_STRIDE
-							  : i % SWEEP_STRIDE))
-				g_ptr_array_add(order, by_cost->pdata[i]);
-	return order;
-}
-
 /* What the steps after the fuzzing need.  Returns how many. */
 static size_t
 later_builds(Build *builds)
@@ -239,8 +221,6 @@ command_check(void)
 
 	require_tools(CHECK_TOOLS);
 	findings->target = target;
-	inputs_sort_by_cost(inputs);
-	swept = sweep_order(inputs);
 	inputs_sort_for_jobs(inputs);
 	target_build(target, (Build[]){BUILD_ASAN, BUILD_LIBFUZZER}, 2);
 	printf("Checking %s\n", target->description);
@@ -250,7 +230,8 @@ command_check(void)
 	check.replay.edges = edges;
 	replay_step(&check, "corpus, work bounds", "asan", inputs);
 	check.replay.edges = NULL;
-	check.lean = lean = replay_without_giants(inputs, edges);
+	check.lean = lean = choice_without_giants(inputs, edges);
+	swept = choice_for_sweep(inputs, edges);
 	sweep_while_building(&check, target, swept);
 	if (goes_on(&check))
 		programs = fuzz_step(&check, target);

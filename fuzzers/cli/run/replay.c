@@ -9,9 +9,6 @@
 /* What any run costs, in the units of an input's cost. */
 #define RUN_COST 500
 
-/* Some two dozen inputs of the corpus cost more than this, and take two thirds of its time. */
-#define GIANT_COST 60000
-
 #define FAILED "failed"
 
 static bool
@@ -156,33 +153,6 @@ replay_in_parallel(Replay *replay, const Sanitizer *sanitizer, GPtrArray *inputs
 	return shares.done;
 }
 
-GPtrArray *
-replay_without_giants(GPtrArray *inputs, GHashTable *edges)
-{
-	GPtrArray *chosen = g_ptr_array_new();
-	g_autofree char *common = NULL; /* the edges that some smaller input takes */
-
-	FOR_EACH(const Input, input, inputs)
-	{
-		const char *taken = input->cost > GIANT_COST ? NULL : g_hash_table_lookup(edges, input);
-
-		common = common ? common : g_strdup(taken);
-		for (size_t i = 0; taken && taken[i]; i++)
-			common[i] = (char) MAX(common[i], taken[i]);
-	}
-	FOR_EACH(Input, input, inputs)
-	{
-		const char *taken = g_hash_table_lookup(edges, input);
-		bool is_needed = input->cost <= GIANT_COST || !taken || !common;
-
-		for (size_t i = 0; !is_needed && taken[i]; i++)
-			is_needed = taken[i] > common[i];
-		if (is_needed)
-			g_ptr_array_add(chosen, input);
-	}
-	return chosen;
-}
-
 /* The input behind a `fail` operation and without its own, which would disarm that one. */
 static bool
 start_sweep(Program *swept, const Program *program)
@@ -215,7 +185,7 @@ sweep_input(Replay *replay, const Sanitizer *sanitizer, Runner *runner, const In
 	passed = run_one(replay, runner, &run, &points);
 	while (passed && run.failed_allocation++ < MIN(points, field_table[F_NTH].max))
 	{
-		*spent += input->cost + RUN_COST;
+		*spent += (input->cost + RUN_COST) * (retries ? 2 : 1);
 		if (must_stop(replay) || (replay->sweep_budget > 0 && *spent > replay->sweep_budget))
 			return false;
 		op_set(&swept.ops[0], F_NTH, run.failed_allocation);

@@ -42,9 +42,6 @@ guint replay_inputs(Replay *replay, const Sanitizer *sanitizer, GPtrArray *input
 /* The same on `jobs` cores.  on_run() hears only of the inputs that fail. */
 guint replay_in_parallel(Replay *replay, const Sanitizer *sanitizer, GPtrArray *inputs, int jobs);
 
-/* The inputs, less each giant whose edges are all taken by smaller ones.  `edges` is a Replay's. */
-GPtrArray *replay_without_giants(GPtrArray *inputs, GHashTable *edges);
-
 /* Runs each input once for each of its allocations, failing that one. */
 guint replay_sweep(Replay *replay, const Sanitizer *sanitizer, GPtrArray *inputs);
 
