@@ -30,7 +30,7 @@ write_patch() {
 	expect 0 "allocation sweep" "MSan" "3 of the patch's 4 lines of code ran" 'elog(ERROR, "negative count");' "PASS: "
 	summary_has out '.status == 0 and (.patch.never_ran | length == 1)'
 	# However little time there is, the corpus runs whole.  Only the slowest builds are spared giants.
-	summary_has out '[.steps[] | select(.work | test("^(\\d+) of (?!\\1)\\d+ inputs")).name] == ["allocation sweep", "MSan", "at -O0"]'
+	summary_has out '[.steps[] | select(.work | test("^(\\d+) of (?!\\1)\\d+ inputs")).name] == ["allocation sweep", "MSan", "without assertions", "at -O0"]'
 }
 
 # bats test_tags=slow

@@ -240,7 +240,7 @@ command_check(void)
 	check.replay.unions_judged = true;
 	replay_step(&check, "ThreadSanitizer", "tsan", inputs);
 	replay_step(&check, "MSan", "msan", lean);
-	replay_step(&check, "without assertions", "no-assert", inputs);
+	replay_step(&check, "without assertions", "no-assert", lean);
 	replay_step(&check, "real allocators", "real", inputs);
 	replay_step(&check, "at -O0", "asan-O0", lean);
 	if (json_array_size(findings->list) == 0 && !interrupted() && uses_tool("coverage"))

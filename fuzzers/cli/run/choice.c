@@ -3,7 +3,7 @@
 
 #include "cli/run/inputs.h"
 
-/* Some two dozen inputs of the corpus cost more than this, and take two thirds of its time. */
+/* One input in twenty of the corpus costs more than this, and those take most of its time. */
 #define GIANT_COST 60000
 
 /* The sweep takes every eighth input by size in turn, and those above this cost last. */
