@@ -144,11 +144,15 @@ void
 mutate_retry(Program *program)
 {
 	size_t count = program->nops;
-	Op commit = op_make(OP_COMMIT);
+	Writer end = {.program = program, .at = count, .sketch = sketch_of(program, count)};
 
-	if (2 * count + 1 > PROGRAM_MAX_OPS)
+	if (2 * count + MAX_BITMAPS + 1 > PROGRAM_MAX_OPS)
 		return;
-	program_insert(program, count, &commit);
+	/* A commit would read them too, but lets no allocation fail meanwhile. */
+	for (uint64_t bitmap = 0; bitmap < MAX_BITMAPS; bitmap++)
+		if (end.sketch.live & BIT(bitmap))
+			put_on(&end, OP_FREE, bitmap, F_NONE, 0);
+	put_on(&end, OP_COMMIT, 0, F_NONE, 0);
 	for (size_t i = 0; i < count; i++)
 	{
 		Op op = program->ops[i];

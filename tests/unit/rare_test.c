@@ -181,10 +181,11 @@ TEST(a_table_is_filled_so_that_the_operation_makes_it_grow)
 
 TEST(an_operation_is_interrupted_and_tried_again_if_the_target_keeps_state)
 {
-	const char *text = "create b0\nbatch b0 block=9",
-			   *failed = "create b0\nfail nth=1\nbatch b0 block=9",
-			   *retried =
-				   "create b0\nfail nth=1\nbatch b0 block=9\ncommit\ncreate b0\nbatch b0 block=10";
+	const char *
+		text = "create b0\nbatch b0 block=9",
+	   *failed = "create b0\nfail nth=1\nbatch b0 block=9",
+	   *retried =
+		   "create b0\nfail nth=1\nbatch b0 block=9\nfree b0\ncommit\ncreate b0\nbatch b0 block=10";
 
 	assert_true(count_mutants(text, (Sighting){1, 0}, failed) >= 5);
 	assert_int_equal(count_mutants(text, (Sighting){1, 0}, retried), 0);
