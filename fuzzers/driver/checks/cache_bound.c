@@ -6,8 +6,7 @@
 
 #define CACHE_ALLOWANCE 16384 /* a cache's own bookkeeping */
 
-/* A buffer with a fixed cap need not follow work_mem.  One with no cap passes this in the corpus.
- */
+/* A buffer with a fixed cap need not follow work_mem.  The corpus's giants outgrow this. */
 #define SCRATCH_ALLOWANCE (1 << 20)
 
 /* The largest limit alive at or since the last private create. */

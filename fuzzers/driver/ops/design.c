@@ -2,6 +2,7 @@
  */
 #include "driver/ops/design.h"
 
+#include "driver/ops/probe.h"
 #include "driver/ops/step.h"
 
 #define SLOT MAX_BITMAPS
@@ -15,9 +16,6 @@
 
 /* An entry may be reckoned from half of the least that a page takes to a little above the most. */
 #define ENTRY_MARGIN_QUARTERS 5
-
-/* Half of the smallest table that is worth caching. */
-#define CACHED_BYTES 32768
 
 static OracleDesign design;
 static bool lossy[PAGES];
@@ -110,7 +108,7 @@ measure_cache(void)
 {
 	size_t small = kept_after(FIRST_SAMPLE);
 
-	design.caches_nothing = kept_after(PAGES) < small + CACHED_BYTES;
+	design.caches_nothing = kept_after(PAGES) < small + CACHE_SAVING;
 }
 
 static void

@@ -6,7 +6,6 @@
 
 #define PROBE_LIMIT (4 << 20) /* the default work_mem */
 #define TOLERANCE 8192        /* callback records and the like; any table is larger */
-#define SAVING 32768          /* half of the smallest table that is worth caching */
 #define RECORD_BYTES 256 /* a bitmap may leave a callback's record, or the like, until commit */
 #define UNCACHED_PAGES                                                                             \
 	2000 /* for a target that saves nothing; enough for a table worth keeping                      \
@@ -68,16 +67,16 @@ probe_calibrate(void)
 	uint64_t saving = 0;
 
 	baseline.bitmaps = 2;
-	for (size_t i = 0; i < COUNT_OF(sizes) && saving < SAVING; i++)
+	for (size_t i = 0; i < COUNT_OF(sizes) && saving < CACHE_SAVING; i++)
 	{
 		saving = saving_in_new_backend(baseline.bitmaps, sizes[i]);
-		baseline.pages = saving < SAVING ? 0 : sizes[i];
+		baseline.pages = saving < CACHE_SAVING ? 0 : sizes[i];
 	}
 	while (baseline.pages && baseline.bitmaps < SPARE_BITMAPS)
 	{
 		uint64_t more = saving_in_new_backend(baseline.bitmaps + 1, baseline.pages);
 
-		if (more < saving + SAVING)
+		if (more < saving + CACHE_SAVING)
 			break;
 		saving = more;
 		baseline.bitmaps++;

@@ -8,6 +8,8 @@
 
 #include <stdbool.h>
 
+#define CACHE_SAVING 32768 /* half of the smallest table that is worth caching */
+
 /* Whether the target has kept anything that a probe could find. */
 bool probe_wanted(void);
 
