@@ -128,9 +128,9 @@ fires() {
 
 @test "tbm_free() may free the shared table of a bitmap that was never prepared" {
 	printf '%s\n' "create b0 shared" "batch b0 pages=9" "create b1 shared" "batch b1 pages=9" \
-		"prepare s0 b1" "free b1 first=detach" "free b0 unchecked" >other.tbm
+		"prepare s0 b1" "free b1 first=detach" "free b0 unchecked" >"$BATS_TEST_TMPDIR/other.tbm"
 	run "$TBMFUZZ" run --with variants/frees-unprepared-table --mode strict-dsa \
-		"$SCENARIOS/shared-query-end.tbm" other.tbm
+		"$SCENARIOS/shared-query-end.tbm" "$BATS_TEST_TMPDIR/other.tbm"
 	expect 0 "PASS: "
 }
 
