@@ -59,7 +59,7 @@ clang_packages() {
 		esac
 		want "$clang"
 	fi
-	for tool in llvm-symbolizer llvm-cov llvm-profdata; do
+	for tool in llvm-symbolizer llvm-cov llvm-profdata opt; do
 		has_llvm_tool $tool || want "llvm${major:+-$major}"
 	done
 	has_sanitizer_runtime || want "libclang-rt${major:+-$major}-dev"
@@ -103,7 +103,7 @@ group() {
 	case $1 in
 	fuzz)
 		commands gcc ld.lld:lld make bison flex perl patch diff:diffutils gzip bzip2 curl pkg-config \
-			objcopy:binutils
+			objcopy:binutils awk:gawk
 		clang_packages
 		[ -e /usr/include/stdio.h ] || want libc6-dev
 		# Debian's minimal perl lacks the modules that PostgreSQL's generators use.

@@ -40,6 +40,46 @@ xpath() {
 	reports uninitialized-hint valgrind lossify.tbm "uninitialised value" "tidbitmap.c:"
 }
 
+@test "MSan reports an unset local that an optimiser would take for set" {
+	cat >locals.patch <<-'EOF'
+		--- a/src/backend/nodes/tidbitmap.c
+		+++ b/src/backend/nodes/tidbitmap.c
+		@@ -672,2 +672,23 @@
+		 {
+		+	int			on_one_path;
+		+
+		+	if (tbm->npages != 1)
+		+		on_one_path = 0;
+		+	for (int round = 0; round < 2; round++)
+		+	{
+		+		void	   *in_one_round;
+		+
+		+		if (round == 0 || tbm->npages != 2)
+		+			in_one_round = NULL;
+		+		if (on_one_path || in_one_round)
+		+			return false;
+		+	}
+		+	if (tbm->npages == 3)
+		+		goto inside;
+		+	{
+		+		bool		jumped_over = false;
+		+inside:
+		+		if (jumped_over)
+		+			return false;
+		+	}
+		 	return (tbm->nentries == 0);
+	EOF
+	for pages in 1 2 3 4; do
+		printf 'create b0\nbatch b0 block=0 pages=%d\nis-empty b0\n' $pages >$pages.tbm
+	done
+	run "$TBMFUZZ" run --patch locals.patch --san msan 4.tbm
+	expect 0
+	for pages in 1 2 3; do
+		run "$TBMFUZZ" run --patch locals.patch --san msan $pages.tbm
+		expect 1 "use-of-uninitialized-value" "tbm_is_empty src/backend/nodes/tidbitmap.c:"
+	done
+}
+
 @test "only the build without assertions shows a side effect in one" {
 	reports side-effect-in-assert no-assert "$SCENARIOS/mixed-and.tbm"
 }

@@ -38,6 +38,12 @@ program() {
 	expect 2 "set DEBUGINFOD_URLS"
 }
 
+@test "MSan is refused at once if opt does not run" {
+	program "opt-$("${TBMFUZZ_CLANG:-clang}" -dumpversion | cut -d . -f 1)" 'echo "no opt today" >&2; exit 1'
+	run "$TBMFUZZ" check --out out
+	expect 2 "msan cannot run here" "no opt today" "--without msan"
+}
+
 @test "llvm-cov is that of clang's version, and check stops at once if that one fails" {
 	program llvm-cov 'exit 1'
 	run "$TBMFUZZ" coverage --with none --out out one.tbm

@@ -65,6 +65,7 @@ link.fast = -fsanitize=undefined
 
 # Unoptimised, qsort() takes a quarter of MSan's time.  The target's comparator still sees each value.
 helpers.msan = -O1
+shim.msan = -O1
 
 # In these, any access to shared memory lets another worker run.
 hooks.asan = -fsanitize-coverage=trace-loads,trace-stores
@@ -131,13 +132,20 @@ INLINED_FLAVOURS = asan asan-O0 no-assert msan real fast coverage cost
 inlined := $(if $(filter x86_64,$(shell uname -m)),$(INLINED_FLAVOURS:=.pg.o))
 direct = $2 -c $1 -o $$(tmp)
 rewritten = $2 -S $1 -o $$(tmp).s && sed -E -i -f $$(INLINE) $$(tmp).s && \
-	$(CLANG) -fdebug-default-version=4 -c $$(tmp).s -o $$(tmp); s=$$$$?; rm -f $$(tmp).s; exit $$$$s
+	$(CLANG) -fdebug-default-version=4 -c $$(tmp).s -o $$(tmp)
+plainly = $(call $(if $(filter $(inlined),$3),rewritten,direct),$1,$2)
+
+# Under MSan the target gets one optimisation, with its locals prepared so that none loses a check.
+in_registers = $2 -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes -S -emit-llvm $1 -o $$(tmp).in && \
+	awk -v clang_major=$(CLANG_MAJOR) -f $$(HOME_TREE)/fuzzers/target/unset-locals.awk $$(tmp).in >$$(tmp).ll && \
+	$(OPT) -passes=mem2reg $$(tmp).ll -o $$(tmp).bc && $(call plainly,$$(tmp).bc,$2 -Qunused-arguments,$3)
 
 # $(call compile,SOURCE,FLAVOUR,SUFFIX,COMMAND,RENAMES)
 define compile
 $(objects):
 	@mkdir -p $$(@D)
-	$(call $(if $(filter $(inlined),$2$3),rewritten,direct),$1,$4)
+	$(call $(if $(and $(filter msan,$2),$(filter $(TARGET),$1)),in_registers,plainly),$1,$4,$2$3); \
+		s=$$$$?; rm -f $$(tmp).*; exit $$$$s
 	$(if $5,objcopy $5 $$(tmp))
 	@$$(publish)
 endef
@@ -150,7 +158,8 @@ $(foreach f,$(FLAVOURS), \
 	$(foreach s,$(PROBES),$(eval $(call compile,$s,$f,.o, \
 		$(call postgres,$s,$f) $(SECTIONS) $(call overridable,$f)))) \
 	$(foreach s,$(ADAPTERS),$(eval $(call compile,$s,$f,.o, \
-		$(call postgres,$s,$f) $(call overridable,$f) $(if $(filter tsan,$f),-fno-sanitize=thread)))))
+		$(call postgres,$s,$f) $(if $(findstring /fuzzers/shim/,$s),$(shim.$f)) $(call overridable,$f) \
+		$(if $(filter tsan,$f),-fno-sanitize=thread)))))
 $(foreach f,$(REAL_FLAVOURS), \
 	$(foreach s,$(REAL),$(eval $(call compile,$s,$f,.o,$(call postgres,$s,$f) $(SECTIONS)))) \
 	$(foreach s,$(ALLOCATORS),$(eval $(call compile,$s,$f,.mmgr.o, \

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Tries a tool on a tiny program, which is linked as ours are.  KEPT holds the programs.
-# usage: try-tool.sh TOOL KEPT SCRATCH CLANG LLVM-PROFDATA LLVM-COV
+# usage: try-tool.sh TOOL KEPT SCRATCH CLANG LLVM-PROFDATA LLVM-COV OPT
 set -eu
 
 tool=$1 program=$2/$1 scratch=$3 clang=$4
@@ -13,7 +13,11 @@ build() {
 }
 
 case $tool in
-msan) build "$clang" -fsanitize=memory; "$program" ;;
+msan)
+	"$7" --version >/dev/null
+	build "$clang" -fsanitize=memory
+	"$program"
+	;;
 tsan) build "$clang" -fsanitize=thread; "$program" ;;
 valgrind)
 	echo '#include <valgrind/memcheck.h>' | gcc -E - >/dev/null

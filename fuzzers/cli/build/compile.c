@@ -232,6 +232,8 @@ run_make(const Job *job, char **output)
 	ADD_WORD(argv, "--file=%s/tree/fuzzers/target/build.mk", stage_dir(staging->harness)->relative);
 	ADD_WORD(argv, "--jobs=%u", usable_cores());
 	ADD_WORD(argv, "CLANG=%s", clang_command());
+	ADD_WORD(argv, "CLANG_MAJOR=%d", clang_major());
+	ADD_WORD(argv, "OPT=%s", llvm_tool("opt"));
 	ADD_WORD(argv, "MCDC=%s", clang_major() >= MCDC_CLANG ? "-fcoverage-mcdc" : "");
 	ADD_WORD(argv, "LLD=%s", has_program("ld.lld") ? "yes" : "");
 	ADD_WORD(argv, "EXTENDED=%s", extended ? "yes" : "");

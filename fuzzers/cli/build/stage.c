@@ -6,7 +6,9 @@
 #include "cli/patch/series.h"
 #include "cli/util/files.h"
 
-#define BUILD_RULES "fuzzers/target/build.mk"
+/* What decides how a source becomes an object. */
+#define BUILD_RULES                                                                                \
+	"fuzzers/target/build.mk", "fuzzers/target/inline-x86-64.sed", "fuzzers/target/unset-locals.awk"
 #define ADAPTER "fuzzers/target/adapter_tidbitmap.c"
 
 static const char *const harness_sources[] = {"oracle/*.c",
@@ -20,7 +22,6 @@ static const char *const harness_sources[] = {"oracle/*.c",
 											  "fuzzers/engines/*.c",
 											  BUILD_RULES,
 											  "fuzzers/target/state.ld",
-											  "fuzzers/target/inline-x86-64.sed",
 											  NULL};
 static const char *const shim_sources[] = {"fuzzers/shim/pg_*.c", NULL};
 static const char *const real_sources[] = {"fuzzers/shim/real/*.c", NULL};
@@ -300,14 +301,19 @@ added_paths(Tree *tree, const Since *since)
 static char *
 recipe(const Staging *staging)
 {
-	const TreeFile *rules = tree_file(staging->tree, BUILD_RULES);
+	static const char *const rules[] = {BUILD_RULES};
 	g_autofree char *sizes = g_strdup_printf("%d %d", staging->blcksz_kb, staging->highest_offset);
 	GChecksum *key = key_new();
 
-	if (!rules)
-		die("%s/" BUILD_RULES " is missing", home_dir());
 	key_add(key, TBMFUZZ_VERSION);
-	key_add(key, rules->digest);
+	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
+	{
+		const TreeFile *file = tree_file(staging->tree, rules[i]);
+
+		if (!file)
+			die("%s/%s is missing", home_dir(), rules[i]);
+		key_add(key, file->digest);
+	}
 	key_add(key, sizes);
 	key_add_program(key, clang_command());
 	key_add_program(key, "gcc");

@@ -13,14 +13,16 @@
 
 #define SANITIZER_CURE                                                                             \
 	"It needs clang's runtime libraries.  Before clang 18 it may also need: sudo sysctl "          \
-	"vm.mmap_rnd_bits=28.  On arm64, MSan cannot run a program that is linked with -no-pie, as "   \
-	"ours are; there is no cure for that but an x86-64 machine."
+	"vm.mmap_rnd_bits=28."
 
 static const struct Tool
 {
 	const char *name, *group, *cure;
 } tools[] = {
-	{"msan", "fuzz", SANITIZER_CURE},
+	{"msan", "fuzz",
+	 SANITIZER_CURE "  It also needs LLVM's opt, of the same version as clang.  On arm64, MSan "
+					"cannot run a program that is linked with -no-pie, as ours are; there is no "
+					"cure for that but an x86-64 machine."},
 	{"tsan", "fuzz", SANITIZER_CURE},
 	{"coverage", "fuzz", "It needs llvm-cov and llvm-profdata of the same version as clang."},
 	{"valgrind", "valgrind",
@@ -127,7 +129,8 @@ works(const struct Tool *tool, char **output)
 	g_free(*output);
 	result = run_command((const char *[]){"env", debuginfod_setting(tool->name), "sh", script,
 										  tool->name, entry->path, scratch_dir(), clang_command(),
-										  llvm_tool("llvm-profdata"), llvm_tool("llvm-cov"), NULL},
+										  llvm_tool("llvm-profdata"), llvm_tool("llvm-cov"),
+										  llvm_tool("opt"), NULL},
 						 output);
 	cache_release(entry);
 	return result;
