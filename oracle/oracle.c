@@ -38,8 +38,9 @@ oracle_free(Oracle *set)
 	*set = (Oracle){0};
 }
 
-const OraclePage *
-oracle_find(const Oracle *set, uint32_t block)
+/* How many pages lie below that block. */
+static size_t
+count_below(const Oracle *set, uint32_t block)
 {
 	size_t low = 0, high = set->npages;
 
@@ -52,7 +53,15 @@ oracle_find(const Oracle *set, uint32_t block)
 		else
 			high = middle;
 	}
-	return low < set->npages && set->pages[low].block == block ? &set->pages[low] : NULL;
+	return low;
+}
+
+const OraclePage *
+oracle_find(const Oracle *set, uint32_t block)
+{
+	size_t at = count_below(set, block);
+
+	return at < set->npages && set->pages[at].block == block ? &set->pages[at] : NULL;
 }
 
 /* A radix sort: qsort() under a sanitizer would cost more than the target does. */
@@ -94,7 +103,9 @@ last_page(Oracle *set, uint32_t block)
 	if (set->npages == 0 || set->pages[set->npages - 1].block != block)
 	{
 		GROW(set->pages, set->page_capacity, set->npages + 1);
-		set->pages[set->npages++] = (OraclePage){.block = block};
+		/* clang would build a literal on the stack and copy it, at three times the cost. */
+		memset(&set->pages[set->npages], 0, sizeof *set->pages);
+		set->pages[set->npages++].block = block;
 	}
 	if (set->nranges == 0 ||
 		place_in(&set->ranges[set->nranges - 1], block) >= oracle_design.chunk_pages)
@@ -196,7 +207,9 @@ unite_pages(Oracle *a, const Oracle *b)
 {
 	size_t left = a->npages, out = a->npages + b->npages;
 
-	for (size_t i = 0, j = 0; i < a->npages && j < b->npages;)
+	if (b->npages == 0)
+		return;
+	for (size_t i = count_below(a, b->pages[0].block), j = 0; i < a->npages && j < b->npages;)
 	{
 		uint32_t in_a = a->pages[i].block, in_b = b->pages[j].block;
 
@@ -208,13 +221,19 @@ unite_pages(Oracle *a, const Oracle *b)
 	a->npages = out;
 	for (size_t right = b->npages; right > 0; right--)
 	{
-		OraclePage page = b->pages[right - 1];
+		const OraclePage *page = &b->pages[right - 1];
+		size_t end = left;
+		bool in_both;
 
-		while (left > 0 && a->pages[left - 1].block > page.block)
-			a->pages[--out] = a->pages[--left];
-		if (left > 0 && a->pages[left - 1].block == page.block)
-			unite_page(&page, &a->pages[--left]);
-		a->pages[--out] = page;
+		while (left > 0 && a->pages[left - 1].block > page->block)
+			left--;
+		if ((in_both = left > 0 && a->pages[left - 1].block == page->block))
+			unite_page(&a->pages[--left], page);
+		out -= end - left;
+		if (out != left && end > left)
+			memmove(a->pages + out, a->pages + left, (end - left) * sizeof *page);
+		if (!in_both)
+			a->pages[--out] = *page;
 	}
 }
 
