@@ -8,6 +8,8 @@
 #   ARCHIVED  those of the last three roles that are linked only if they define a missing symbol
 #   ALLOCATORS  PostgreSQL's own, which some flavours link    REAL  the shim in front of them
 #
+# Binaries go to the folder OUT, and those of the fast build to AIMED, which holds the file `lines`.
+#
 # A source is STAGE/tree/PATH, where STAGE is named after the contents of all that it includes.
 # So a file that exists is up to date.  Each appears by a rename, which lets two runs build at once.
 
@@ -123,8 +125,12 @@ renames = --redefine-sym __sanitizer_cov_trace_pc=tbmfuzz_tick \
 	$(if $(filter tsan,$1),$(foreach f,memcpy memmove memset,--redefine-sym $f=tbmfuzz_$f)) \
 	$(if $(has_asan),$(foreach f,memcpy memmove memset,--redefine-sym __asan_$f=tbmfuzz_$f))
 
+# The fast build of the target depends on which lines the patch adds, so it lives beside their list.
+out = $(if $(filter fast,$1),$(AIMED),$(OUT))
+is_aimed = $(and $(filter fast,$2),$(filter $(TARGET),$1))
+
 # $(call objects,SOURCES,FLAVOUR,SUFFIX)
-objects = $(subst /tree/,/$2/,$(1:.c=$3))
+objects = $(foreach c,$1,$(if $(call is_aimed,$c,$2),$(AIMED)/)$(subst /tree/,/$2/,$(c:.c=$3)))
 
 # `check` spends its time in these flavours, where the calls that count and watch are made inline.
 INLINE = $(HOME_TREE)/fuzzers/target/inline-x86-64.sed
@@ -139,12 +145,18 @@ plainly = $(call $(if $(filter $(inlined),$3),rewritten,direct),$1,$2)
 in_registers = $2 -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes -S -emit-llvm $1 -o $$(tmp).in && \
 	awk -v clang_major=$(CLANG_MAJOR) -f $$(HOME_TREE)/fuzzers/target/unset-locals.awk $$(tmp).in >$$(tmp).ll && \
 	$(OPT) -passes=mem2reg $$(tmp).ll -o $$(tmp).bc && $(call plainly,$$(tmp).bc,$2 -Qunused-arguments,$3)
+route.msan = in_registers
+
+aimed = $2 -S -emit-llvm $1 -o $$(tmp).in && \
+	awk -f $$(HOME_TREE)/fuzzers/target/aimed-comparisons.awk $(AIMED)/lines $$(tmp).in >$$(tmp).ll && \
+	$(call plainly,$$(tmp).ll,$2 -Qunused-arguments -Xclang -disable-llvm-passes,$3)
+route.fast = aimed
 
 # $(call compile,SOURCE,FLAVOUR,SUFFIX,COMMAND,RENAMES)
 define compile
 $(objects):
 	@mkdir -p $$(@D)
-	$(call $(if $(and $(filter msan,$2),$(filter $(TARGET),$1)),in_registers,plainly),$1,$4,$2$3); \
+	$(call $(or $(and $(filter $(TARGET),$1),$(route.$2)),plainly),$1,$4,$2$3); \
 		s=$$$$?; rm -f $$(tmp).*; exit $$$$s
 	$(if $5,objcopy $5 $$(tmp))
 	@$$(publish)
@@ -176,7 +188,7 @@ tree_objects = $(call objects,$(call $2,$(ARCHIVED),$(TARGET) $(HELPERS)),$1,.pg
 
 # A member that does not compile is left out, and matters only if the link then fails.
 define archive
-$(OUT)/$1.a: | $(call tree_objects,$1,filter)
+$(out)/$1.a: | $(call tree_objects,$1,filter)
 	ar qcs $$(tmp) $$$$(ls $$| 2>/dev/null)
 	@$$(publish)
 .IGNORE: $(call tree_objects,$1,filter)
@@ -189,14 +201,14 @@ parts = $(call objects,$(filter-out $(ARCHIVED),$(TARGET)),$1,.pg.o) \
 	$(call shim_objects,$(if $(is_real),$(filter-out $(STUBS),$(ADAPTERS)) $(REAL),$(ADAPTERS)),$1) \
 	$(if $(is_real),$(call objects,$(ALLOCATORS),$(lender),.mmgr.o)) \
 	$(call objects,$(call engine,$2 $(if $(filter fast,$1),aim)) $(HARNESS),$(call harness,$1),.o) \
-	$(call tree_objects,$1,filter-out) $(if $(ARCHIVED),$(OUT)/$1.a)
+	$(call tree_objects,$1,filter-out) $(if $(ARCHIVED),$(out)/$1.a)
 
 LINK = -no-pie $(if $(LLD),-fuse-ld=lld -Xlinker --error-limit=0) \
 	-Wl,-T,$(HOME_TREE)/fuzzers/target/state.ld \
 	$(if $(EXTENDED),-Xlinker --gc-sections -Xlinker --allow-multiple-definition) -lm -o $(tmp)
 
 define replay
-$(OUT)/$1: | $(call parts,$1,replay $(engines.$1))
+$(out)/$1: | $(call parts,$1,replay $(engines.$1))
 	$(cc.$1) $$| $(link.$1) $(if $(is_real),-Xlinker --gc-sections) $$(LINK)
 	@$$(publish)
 endef
@@ -206,7 +218,7 @@ $(OUT)/libfuzzer: | $(call parts,asan,libfuzzer engine aim)
 	$(cc.asan) -fsanitize=fuzzer $| $(LINK)
 	@$(publish)
 
-$(OUT)/libfuzzer-fast: | $(call parts,fast,libfuzzer engine)
+$(AIMED)/libfuzzer-fast: | $(call parts,fast,libfuzzer engine)
 	$(cc.fast) -fsanitize=fuzzer $| -Xlinker --gc-sections $(LINK)
 	@$(publish)
 

@@ -146,6 +146,21 @@ target_changes(const Target *target)
 	return changes;
 }
 
+char *
+changes_as_text(const Changes *changes)
+{
+	GString *text = g_string_new(NULL);
+
+	for (guint i = 0; i < changes->lines->len; i++)
+	{
+		const SourceLine *line = &g_array_index(changes->lines, SourceLine, i);
+		g_autofree char *name = g_path_get_basename(line->file);
+
+		g_string_append_printf(text, "%s %u\n", name, line->number);
+	}
+	return g_string_free(text, false);
+}
+
 GArray *
 changed_lines(const Target *target, const char *path)
 {

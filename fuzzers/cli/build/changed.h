@@ -27,6 +27,9 @@ typedef struct Changes
 
 const Changes *target_changes(const Target *target);
 
+/* A row for each line: the file's name without its folder, a space and the number. */
+char *changes_as_text(const Changes *changes);
+
 /* The same SourceLines for any one of the files, which must exist. */
 GArray *changed_lines(const Target *target, const char *path);
 

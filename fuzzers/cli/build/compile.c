@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/build/changed.h"
 #include "cli/build/stage.h"
 #include "cli/util/files.h"
 #include "cli/util/process.h"
@@ -41,6 +42,7 @@ typedef struct Job
 	GPtrArray *goals;    /* relative to the cache */
 	GPtrArray *stages;   /* borrowed */
 	GPtrArray *archived; /* those among them that the linker may pick from */
+	char *aimed;         /* the folder of the fast build, relative to the cache */
 	Tree *tree_32;
 	Stage *config_32;
 } Job;
@@ -69,6 +71,7 @@ job_free(Job *job)
 	g_ptr_array_unref(job->goals);
 	g_ptr_array_unref(job->stages);
 	g_ptr_array_unref(job->archived);
+	g_free(job->aimed);
 	g_free(job);
 }
 
@@ -104,16 +107,42 @@ add_real_allocators(Job *job)
 			g_ptr_array_add(job->stages, stage);
 }
 
-static const CacheEntry *
-home_of(const Staging *staging, Build build)
+static bool
+is_fast(Build build)
 {
-	return build == BUILD_AFL_MUTATOR ? stage_dir(staging->harness) : staging->binaries;
+	return build == BUILD_FAST || build == BUILD_LIBFUZZER_FAST;
+}
+
+/* Relative to the cache.  The same sources may be under review against several bases. */
+static char *
+folder_of(const Target *target, Build build)
+{
+	const Staging *staging = target->staging;
+	g_autofree char *lines = is_fast(build) ? changes_as_text(target_changes(target)) : NULL,
+					*digest =
+						lines ? g_compute_checksum_for_string(G_CHECKSUM_SHA1, lines, -1) : NULL;
+
+	return g_build_filename(
+		(build == BUILD_AFL_MUTATOR ? stage_dir(staging->harness) : staging->binaries)->relative,
+		digest, NULL);
 }
 
 static char *
 binary_path(const Target *target, Build build)
 {
-	return g_build_filename(home_of(target->staging, build)->path, build_names[build], NULL);
+	g_autofree char *folder = folder_of(target, build);
+
+	return g_build_filename(cache_dir(), folder, build_names[build], NULL);
+}
+
+static void
+prepare_aim(Job *job, const Target *target)
+{
+	g_autofree char *lines = changes_as_text(target_changes(target)), *path = NULL;
+
+	job->aimed = folder_of(target, BUILD_FAST);
+	path = g_build_filename(cache_dir(), job->aimed, "lines", NULL);
+	write_file(path, lines, strlen(lines));
 }
 
 /* build.mk dates each file that it makes by its size, and any later write undoes that. */
@@ -161,19 +190,20 @@ remove_damaged(const char *dir)
 }
 
 static void
-prepare_for(Job *job, Build build)
+prepare_for(Job *job, const Target *target, Build build)
 {
 	if (build == BUILD_32_BIT && !job->config_32)
 		prepare_32_bit(job);
-	if (build == BUILD_REAL || build == BUILD_MEASURE || build == BUILD_FAST ||
-		build == BUILD_LIBFUZZER_FAST)
+	if (is_fast(build) && !job->aimed)
+		prepare_aim(job, target);
+	if (build == BUILD_REAL || build == BUILD_MEASURE || is_fast(build))
 		add_real_allocators(job);
 }
 
 static void
 add_goal(Job *job, const Target *target, Build build)
 {
-	g_autofree char *path = binary_path(target, build);
+	g_autofree char *path = binary_path(target, build), *folder = folder_of(target, build);
 	bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
 
 	if (exists && is_as_built(path) && access(path, X_OK) == 0)
@@ -182,9 +212,8 @@ add_goal(Job *job, const Target *target, Build build)
 		remove_tree(path);
 	if (build == BUILD_AFL)
 		tools_require("afl", NULL);
-	prepare_for(job, build);
-	g_ptr_array_add(job->goals, g_build_filename(home_of(job->staging, build)->relative,
-												 build_names[build], NULL));
+	prepare_for(job, target, build);
+	g_ptr_array_add(job->goals, g_build_filename(folder, build_names[build], NULL));
 }
 
 /* NAME=the C files of those stages whose role has that name, or of all if `any_role`. */
@@ -240,6 +269,7 @@ run_make(const Job *job, char **output)
 	ADD_WORD(argv, "BLOCK_SIZE=%d", staging->blcksz_kb * 1024);
 	ADD_WORD(argv, "MAX_OFFSET=%d", staging->highest_offset);
 	ADD_WORD(argv, "OUT=%s", staging->binaries->relative);
+	ADD_WORD(argv, "AIMED=%s", job->aimed ? job->aimed : "unused");
 
 	/* Not the seeded generator: forked workers would all draw the same name. */
 	g_autoptr(GRand) random = g_rand_new();
@@ -417,7 +447,7 @@ target_link_export(const Target *target, const char *c_file, Build build)
 	g_ptr_array_add(job->stages, stage);
 	g_ptr_array_add(job->goals, g_strdup_printf("%s/tree/%.*s.%s", stage_dir(stage)->relative, stem,
 												path, build_names[build]));
-	prepare_for(job, build);
+	prepare_for(job, target, build);
 	if ((messages = job_run(job)))
 		die("cannot build %s with %s:\n%s", c_file, target->description, messages);
 	binary = g_build_filename(cache_dir(), job->goals->pdata[0], NULL);

@@ -13,18 +13,13 @@ char *
 aim_ranges(const Target *target, const char *binary)
 {
 	const GArray *lines = target_changes(target)->lines;
-	g_autoptr(GHashTable) changed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autofree char *table = NULL;
+	g_autoptr(GHashTable) changed = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autofree char *list = changes_as_text(target_changes(target)), *table = NULL;
 	GString *text = g_string_new(NULL);
 	bool inside = false;
 
-	for (guint i = 0; i < lines->len; i++)
-	{
-		const SourceLine *line = &g_array_index(lines, SourceLine, i);
-		g_autofree char *name = g_path_get_basename(line->file);
-
-		g_hash_table_add(changed, g_strdup_printf("%s %u", name, line->number));
-	}
+	for (char *rest = list; *rest;)
+		g_hash_table_add(changed, strsep(&rest, "\n"));
 	if (lines->len > 0 && !run_command((const char *[]){"readelf", "--wide",
 														"--debug-dump=decodedline", binary, NULL},
 									   &table))
