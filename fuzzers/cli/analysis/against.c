@@ -16,7 +16,7 @@
 /* Enough for some hundred inputs, each of which is then replayed so often in each round. */
 #define SAMPLE_SECONDS 2
 #define REPEATS 2
-#define SPEED_ROUNDS 3
+#define SPEED_ROUNDS 7
 
 /* It does not ship what a patch requires, so the series is given whole and without those lines. */
 static void
@@ -137,6 +137,13 @@ replay_seconds(const char *program, const char *build, const Target *target, con
 	return children_cpu_seconds() - before;
 }
 
+/* The seconds of some programs in the search, from what they take in each of its builds. */
+static double
+in_turns(double asan, double fast)
+{
+	return (ASAN_TURN * asan + FAST_TURN * fast) / (ASAN_TURN + FAST_TURN);
+}
+
 json_t *
 against_speed(const char *other, const Target *target)
 {
@@ -146,7 +153,10 @@ against_speed(const char *other, const Target *target)
 	json_t *summary = fuzz(other, target, 1, SAMPLE_SECONDS, out, &output);
 	g_autoptr(GPtrArray) files = list_dir(dir);
 	const char *const sides[][2] = {{other, "asan"}, {self, "asan"}, {self, "fast"}};
-	double rounds[G_N_ELEMENTS(sides)][SPEED_ROUNDS], speeds[G_N_ELEMENTS(sides)], mixed;
+	double rounds[G_N_ELEMENTS(sides)][SPEED_ROUNDS], speeds[G_N_ELEMENTS(sides)],
+		ratios[SPEED_ROUNDS], mixed;
+	json_t *result;
+	Spread ratio;
 
 	if (!summary || files->len == 0)
 		die("%s\n%s cannot fuzz %s", output, other, target->description);
@@ -159,17 +169,21 @@ against_speed(const char *other, const Target *target)
 			rounds[side][round] =
 				replay_seconds(sides[side][0], sides[side][1], target, dir, 1 + REPEATS) -
 				replay_seconds(sides[side][0], sides[side][1], target, dir, 1);
+	/* Within a round, since a machine's speed drifts. */
+	for (size_t round = 0; round < SPEED_ROUNDS; round++)
+		ratios[round] = rounds[0][round] / in_turns(rounds[1][round], rounds[2][round]);
 	for (size_t side = 0; side < G_N_ELEMENTS(sides); side++)
 		speeds[side] = REPEATS * files->len / median(rounds[side], SPEED_ROUNDS);
-	mixed = (ASAN_TURN + FAST_TURN) / (ASAN_TURN / speeds[1] + FAST_TURN / speeds[2]);
+	mixed = 1 / in_turns(1 / speeds[1], 1 / speeds[2]);
+	result = json_pack("{s:i, s:f, s:f, s:f, s:f}", "programs", (int) files->len, "against",
+					   speeds[0], "asan", speeds[1], "fast", speeds[2], "search", mixed);
+	ratio = spread_of_ratios(ratios, SPEED_ROUNDS, result);
 	printf("\nPrograms a second of CPU time, on the same %u programs:\n  %-32s %7.0f\n", files->len,
 		   "the other build", speeds[0]);
 	printf("  %-32s %7.0f, %.2f times that\n", "this one under ASan", speeds[1],
 		   speeds[1] / speeds[0]);
 	printf("  %-32s %7.0f, %.2f times that\n", "its fast build", speeds[2], speeds[2] / speeds[0]);
-	printf("  %-32s %7.0f, %.2f times that\n", "both, in the turns of one job", mixed,
-		   mixed / speeds[0]);
-	return json_pack("{s:i, s:f, s:f, s:f, s:f, s:f}", "programs", (int) files->len, "against",
-					 speeds[0], "asan", speeds[1], "fast", speeds[2], "search", mixed, "ratio",
-					 mixed / speeds[0]);
+	printf("  %-32s %7.0f, %.2f times that in the median round (%.2f to %.2f in the middle half)\n",
+		   "both, in the turns of one job", mixed, ratio.median, ratio.low, ratio.high);
+	return result;
 }
