@@ -94,6 +94,7 @@ sorted_by_block(const OracleTid *tids, size_t ntids)
 static uint32_t
 place_in(const OracleRange *range, uint32_t block)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): a set has a range for each of its pages */
 	return block - range->number * oracle_design.chunk_pages;
 }
 
@@ -127,10 +128,10 @@ add_whole_page(OraclePage *page)
 	page->may_be_lossy = page->may_recheck = true;
 }
 
-void
-oracle_from_tids(Oracle *set, const OracleTid *tids, size_t ntids)
+/* The set must never have held a page. */
+static void
+fill(Oracle *set, const OracleTid *tids, size_t ntids)
 {
-	oracle_reset(set, UINT64_MAX);
 	tids = sorted_by_block(tids, ntids);
 	for (size_t i = 0; i < ntids; i++)
 	{
@@ -149,6 +150,13 @@ oracle_from_tids(Oracle *set, const OracleTid *tids, size_t ntids)
 			offsets_add(&page->certain, tids[i].offset);
 	}
 	set->peak_pages = set->npages;
+}
+
+void
+oracle_from_tids(Oracle *set, const OracleTid *tids, size_t ntids)
+{
+	oracle_reset(set, UINT64_MAX);
+	fill(set, tids, ntids);
 }
 
 /* Applies the rules by which a page may be lossy because of its neighbours. */
@@ -258,14 +266,36 @@ unite_ranges(Oracle *a, const Oracle *b)
 	a->nranges = left + end - out;
 }
 
+static void
+note_growth(Oracle *set)
+{
+	if (set->npages > set->peak_pages)
+		set->peak_pages = set->npages;
+	spread_lossiness(set, set->npages > set->entry_limit / 2 || oracle_design.lossy_at_will);
+}
+
 void
 oracle_union(Oracle *a, const Oracle *b)
 {
 	unite_pages(a, b);
 	unite_ranges(a, b);
-	if (a->npages > a->peak_pages)
-		a->peak_pages = a->npages;
-	spread_lossiness(a, a->npages > a->entry_limit / 2 || oracle_design.lossy_at_will);
+	note_growth(a);
+}
+
+void
+oracle_add(Oracle *set, const OracleTid *tids, size_t ntids)
+{
+	static Oracle added;
+
+	/* Most pages come with a set's first TIDs, and need no copy. */
+	if (set->nranges == 0)
+	{
+		fill(set, tids, ntids);
+		note_growth(set);
+		return;
+	}
+	oracle_from_tids(&added, tids, ntids);
+	oracle_union(set, &added);
 }
 
 /* Returns false if the page is gone. */

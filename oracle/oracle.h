@@ -110,6 +110,9 @@ void oracle_free(Oracle *set);
 /* Makes a set of just these TIDs, with no memory limit, to be united into another. */
 void oracle_from_tids(Oracle *set, const OracleTid *tids, size_t ntids);
 
+/* The same as a union with a set of just these TIDs. */
+void oracle_add(Oracle *set, const OracleTid *tids, size_t ntids);
+
 /* These change `a`, as tbm_union() and tbm_intersect() do. */
 void oracle_union(Oracle *a, const Oracle *b);
 void oracle_intersect(Oracle *a, const Oracle *b);

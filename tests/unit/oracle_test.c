@@ -162,7 +162,6 @@ assert_same(const Oracle *set, const Brute *brute)
 static void
 add_random_batch(Oracle *set, Brute *brute, Random *random)
 {
-	static Oracle batch;
 	OracleTid tids[8];
 	size_t count = random_below(random, COUNT_OF(tids) + 1);
 
@@ -176,8 +175,7 @@ add_random_batch(Oracle *set, Brute *brute, Random *random)
 		brute_add(&brute->pages[b], o, tids[i].recheck);
 	}
 	brute_spread(brute);
-	oracle_from_tids(&batch, tids, count);
-	oracle_union(set, &batch);
+	oracle_add(set, tids, count);
 }
 
 static void

@@ -126,12 +126,19 @@ bitmap_changed(Bitmap *bitmap, const Oracle *added)
 void
 bitmap_add(Bitmap *bitmap, OracleTid *list, size_t ntids, size_t call_size, bool whole_pages)
 {
+	size_t modelled = driver_options.bare ? 0 : ntids;
+
 	for (size_t i = 0; in_mode(MODE_INVALID_BLOCK) && i < ntids; i++)
 		list[i].block += list[i].block == LAST_BLOCK;
 	driver_stats.run.added |= ntids > 0 && driver_options.progress->op >= 0;
 	NOTIFY(EVENT_ADDING, .bitmap = bitmap, .tids = list, .ntids = ntids);
-	oracle_from_tids(&operand, list, driver_options.bare ? 0 : ntids);
-	model_unite(bitmap, &operand);
+	if (in_mode(MODE_AFTER_OOM))
+	{
+		oracle_from_tids(&operand, list, modelled);
+		model_unite(bitmap, &operand);
+	}
+	else
+		oracle_add(&bitmap->model, list, modelled);
 	if (whole_pages)
 		send_pages(bitmap, list, ntids);
 	else
@@ -223,8 +230,7 @@ op_bad_offset(const Op *op)
 	for (size_t i = 0; i < good + 2; i++)
 		tids[i] = (OracleTid){(uint32_t) ((op->f[F_BLOCK] + i / tuples) % INVALID_BLOCK),
 							  (uint16_t) (i % tuples % ORACLE_MAX_OFFSET + 1), false};
-	oracle_from_tids(&operand, tids, good + 2);
-	oracle_union(&bitmap->model, &operand);
+	oracle_add(&bitmap->model, tids, good + 2);
 	tids[good].offset = (uint16_t) (bad < UINT16_MAX ? bad : UINT16_MAX);
 	backend.bad_offset_sent = true;
 	send_tuples(bitmap, tids, good + 2, good + 2);
