@@ -186,6 +186,17 @@ two_patches() {
 	END
 	sed -i 's|^#include "postgres.h"|&\n#include "lib/extra.h"|' "$TIDBITMAP"
 	plant "$TIDBITMAP" 'extra();'
+	echo 'int never_called;' >"src/backend/lib/unused$$.c"
+	git add .
+	git diff --cached >new
+	finds_planted --patch new
+	[ -z "$(find "$WARM_CACHE/stages" -name "unused$$.*o")" ]
+}
+
+@test "a definition that a macro hides is found too" {
+	mkdir src/backend/lib
+	printf '#include "postgres.h"\n#define NAME(a) ex##a\nvoid NAME(tra)(void) { Assert(!"planted"); }\n' >src/backend/lib/hidden.c
+	plant "$TIDBITMAP" '{ extern void extra(void); extra(); }'
 	git add .
 	git diff --cached >new
 	finds_planted --patch new

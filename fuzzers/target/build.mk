@@ -188,7 +188,7 @@ tree_objects = $(call objects,$(call $2,$(ARCHIVED),$(TARGET) $(HELPERS)),$1,.pg
 
 # A member that does not compile is left out, and matters only if the link then fails.
 define archive
-$(out)/$1.a: | $(call tree_objects,$1,filter)
+$(out)/$1-$(ARCHIVE_KEY).a: | $(call tree_objects,$1,filter)
 	ar qcs $$(tmp) $$$$(ls $$| 2>/dev/null)
 	@$$(publish)
 .IGNORE: $(call tree_objects,$1,filter)
@@ -201,7 +201,7 @@ parts = $(call objects,$(filter-out $(ARCHIVED),$(TARGET)),$1,.pg.o) \
 	$(call shim_objects,$(if $(is_real),$(filter-out $(STUBS),$(ADAPTERS)) $(REAL),$(ADAPTERS)),$1) \
 	$(if $(is_real),$(call objects,$(ALLOCATORS),$(lender),.mmgr.o)) \
 	$(call objects,$(call engine,$2 $(if $(filter fast,$1),aim)) $(HARNESS),$(call harness,$1),.o) \
-	$(call tree_objects,$1,filter-out) $(if $(ARCHIVED),$(out)/$1.a)
+	$(call tree_objects,$1,filter-out) $(if $(ARCHIVED),$(out)/$1-$(ARCHIVE_KEY).a)
 
 LINK = -no-pie $(if $(LLD),-fuse-ld=lld -Xlinker --error-limit=0) \
 	-Wl,-T,$(HOME_TREE)/fuzzers/target/state.ld \

@@ -1,14 +1,14 @@
-/* Runs fuzzers/target/build.mk on a target's stages, and explains what goes wrong. */
+/* Runs fuzzers/target/build.mk on a target's stages. */
 #include "cli/build/compile.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/build/changed.h"
+#include "cli/build/failure.h"
 #include "cli/build/stage.h"
 #include "cli/util/files.h"
 #include "cli/util/process.h"
-#include "cli/util/wording.h"
 
 static const char *const build_names[BUILD_COUNT] = {
 	[BUILD_ASAN] = "asan",
@@ -246,6 +246,8 @@ run_make(const Job *job, char **output)
 	const Staging *staging = job->staging;
 	g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
 	bool extended = staging->has_stubs || job->archived->len > 0;
+	g_autofree char *archived = sources_variable(job->archived, "ARCHIVED", true),
+					*archive_key = g_compute_checksum_for_string(G_CHECKSUM_SHA1, archived, -1);
 
 	FOR_EACH(Stage, stage, job->stages)
 	{
@@ -277,7 +279,8 @@ run_make(const Job *job, char **output)
 	ADD_WORD(argv, "UNIQUE=tmp%08x", g_rand_int(random));
 	if (job->config_32)
 		ADD_WORD(argv, "CONFIG_32=%s/tree/config", stage_dir(job->config_32)->relative);
-	g_ptr_array_add(argv, sources_variable(job->archived, "ARCHIVED", true));
+	ADD_WORD(argv, "%s", archived);
+	ADD_WORD(argv, "ARCHIVE_KEY=%s", archive_key);
 	g_ptr_array_add(argv, sources_variable(job->stages, "ENGINES", false));
 	for (size_t i = 0; i < G_N_ELEMENTS(role_names); i++)
 		g_ptr_array_add(argv, sources_variable(job->stages, role_names[i], false));
@@ -287,107 +290,56 @@ run_make(const Job *job, char **output)
 	return run_command((const char *const *) argv->pdata, output);
 }
 
-/* For the advice to the user.  In the words of lld or of GNU ld. */
-static GPtrArray *
-missing_symbols(const char *output)
+/* Returns whether there was any new one.  With `symbols`, only those that seem to define one. */
+static bool
+add_helpers(Job *job, const GPtrArray *symbols)
 {
-	g_autoptr(GRegex) regex = g_regex_new("undefined (?:(?:hidden )?symbol: |reference to .)(\\w+)",
-										  G_REGEX_RAW, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
-	GPtrArray *symbols = g_ptr_array_new_with_free_func(g_free);
+	guint before = job->archived->len;
 
-	for (g_regex_match(regex, output, 0, &match); g_match_info_matches(match);
-		 g_match_info_next(match, NULL))
-	{
-		g_autofree char *symbol = g_match_info_fetch(match, 1);
-
-		if (!g_ptr_array_find_with_equal_func(symbols, symbol, g_str_equal, NULL))
-			g_ptr_array_add(symbols, g_steal_pointer(&symbol));
-	}
-	return symbols;
-}
-
-/* The tools' messages, with paths as the user knows them and without make's own. */
-static GString *
-tidy_output(const char *output)
-{
-	g_autoptr(GRegex) noise = g_regex_new("(stages|tmp/[\\w-]+)/[\\w-]+/tree/(own/\\d+/)?"
-										  "|^make: \\*\\*\\* (\\[|Waiting).*\\n",
-										  G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-	g_autofree char *text = g_regex_replace_literal(noise, output, -1, 0, "", 0, NULL);
-
-	return without_repeated_diagnostics(text);
-}
-
-static char *
-explain(const Job *job, const char *output)
-{
-	g_autoptr(GPtrArray) symbols = missing_symbols(output);
-	GString *text = tidy_output(output);
-	g_autofree char *adapter_failed =
-		g_strdup_printf(": %s/", stage_dir(job->staging->adapter)->relative);
-	g_autofree char *target_failed =
-		g_strdup_printf(": %s/", stage_dir(job->staging->target)->relative);
-	bool api_changed = strstr(output, adapter_failed) && !strstr(output, target_failed);
-
-	if (symbols->len > 0)
-	{
-		g_string_append(text, "Nothing defines");
-		for (guint i = 0; i < symbols->len; i++)
-		{
-			g_string_append_printf(text, "%s %s", i ? "," : "", (char *) symbols->pdata[i]);
-			api_changed |= g_str_has_prefix(symbols->pdata[i], "tbm_");
-		}
-		g_string_append(text, ".  Write a stand-in in a C file, and give it with --stub FILE.\n");
-	}
-	if (api_changed)
-		g_string_append_printf(text,
-							   "The adapter does not fit this tidbitmap.h.  Wrap or copy "
-							   "%s/fuzzers/target/adapter_tidbitmap.c, as docs/targets.md shows, "
-							   "and give yours with --adapter FILE.\n",
-							   home_dir());
-	g_strchomp(text->str);
-	return g_string_free(text, false);
-}
-
-/* A helper to which a patch does not apply is left out, and matters only if the link then fails. */
-static void
-add_archive(Job *job, GString *left_out)
-{
+	/* In the order of the plan, which decides between two definitions. */
+	g_ptr_array_set_size(job->archived, 0);
 	FOR_EACH(Stage, stage, job->staging->optional)
 	{
-		if (stage_is_for_real(stage))
+		bool is_there = g_ptr_array_find(job->stages, stage, NULL);
+
+		if (stage_is_for_real(stage) || stage_error(stage) ||
+			!(is_there || !symbols || stage_may_define(stage, symbols)))
 			continue;
-		if (stage_error(stage))
-			g_string_append_printf(left_out, "%s\n", stage_error(stage));
-		else
-			g_ptr_array_add(job->archived, stage);
+		g_ptr_array_add(job->archived, stage);
+		if (!is_there)
+			g_ptr_array_add(job->stages, stage);
 	}
-	g_ptr_array_extend(job->stages, job->archived, NULL, NULL);
+	return job->archived->len > before;
 }
 
 /* Returns NULL, or what went wrong. */
 static char *
 job_run(Job *job)
 {
-	g_autoptr(GString) messages = g_string_new(NULL);
-	g_autofree char *first = NULL, *second = NULL;
-
 	if (job->goals->len == 0)
 		return NULL;
 	if (!has_program(clang_command()) || !has_program("make") || !has_program("objcopy"))
 		install_packages("fuzz");
-	if (run_make(job, &first))
-		return NULL;
-	/* clang may be there without its runtime libraries. */
-	if (strstr(first, "libclang_rt."))
-		install_packages("fuzz");
-	if (!strstr(first, "undefined ") && !strstr(first, "libclang_rt."))
-		return explain(job, first);
+	for (bool first = true;; first = false)
+	{
+		g_autofree char *output = NULL;
+		g_autoptr(GPtrArray) symbols = NULL;
 
-	/* Most targets need no helper, and compiling them all takes longer than the rest. */
-	add_archive(job, messages);
-	return run_make(job, &second) ? NULL : explain(job, g_string_append(messages, second)->str);
+		if (run_make(job, &output))
+			return NULL;
+		/* clang may be there without its runtime libraries. */
+		if (first && strstr(output, "libclang_rt."))
+		{
+			install_packages("fuzz");
+			continue;
+		}
+		symbols = missing_symbols(output);
+		if (symbols->len == 0)
+			return explain_failed_build(job->staging, output);
+		/* Compiling all helpers takes longer than the rest, but a macro can hide a definition. */
+		if (!add_helpers(job, symbols) && !add_helpers(job, NULL))
+			return explain_missing_symbols(job->staging, output);
+	}
 }
 
 void

@@ -139,6 +139,28 @@ stage_has(const Stage *stage, const char *path)
 	return false;
 }
 
+bool
+stage_may_define(const Stage *stage, const GPtrArray *symbols)
+{
+	g_autoptr(GString) pattern = g_string_new("^([\\w#].*\\W)?(");
+	g_autoptr(GRegex) regex = NULL;
+
+	for (guint i = 0; i < symbols->len; i++)
+		g_string_append_printf(pattern, "%s%s", i ? "|" : "", (char *) symbols->pdata[i]);
+	regex = g_regex_new(g_string_append(pattern, ")\\b")->str, G_REGEX_MULTILINE | G_REGEX_RAW, 0,
+						NULL);
+	FOR_EACH(const TreeFile, file, stage->files)
+	{
+		size_t size = 0;
+		const char *text = file->contents ? g_bytes_get_data(file->contents, &size) : NULL;
+
+		if (text && g_str_has_suffix(file->path, ".c") &&
+			g_regex_match_full(regex, text, (gssize) size, 0, 0, NULL, NULL))
+			return true;
+	}
+	return false;
+}
+
 const char *
 stage_error(const Stage *stage)
 {

@@ -72,6 +72,9 @@ void stage_free(void *data);
 /* Whether the file is among its sources, or what they include. */
 bool stage_has(const Stage *stage, const char *path);
 
+/* Whether one of its C files has one of these names where a definition would. */
+bool stage_may_define(const Stage *stage, const GPtrArray *symbols);
+
 /* Whether it is one of the optional stages that only the builds on the real allocators link. */
 static inline bool
 stage_is_for_real(const Stage *stage)
