@@ -36,6 +36,7 @@ fires() {
 
 @test "the cache bound and each of the three probes fire" {
 	fires cache-bound cache-over-work-mem
+	fires cache-bound scratch-without-cap
 	fires cache-entry-leak cache-not-given-back
 	expect 1 "bytes are kept"
 	fires cache-entry-leak cache-callback-late
