@@ -135,6 +135,12 @@ finds_from_nothing() {
 	done
 }
 
+# Without the climb towards the work bound, this takes about 10,000 programs.
+@test "quadratic work is found by making a suspect program larger" {
+	finds_from_nothing work-sort-per-page
+	summary_has out '.execs < 2000'
+}
+
 @test "a bug at a number that only the patch knows is found" {
 	run "$TBMFUZZ" fuzz --with threshold-batch --no-corpus --seed 2 --time 120 --out "$BATS_TEST_TMPDIR/out"
 	expect 1 "pages=1500"

@@ -36,6 +36,7 @@ typedef struct DriverStats
 	RunStats run;
 	uint64_t pages_read, lossy_pages, recheck_pages; /* summed over all complete readings */
 	uint64_t store_bytes, store_tids;                /* of the largest TidStore */
+	int work_op, work_bitmap;                        /* where run.work was reached */
 } DriverStats;
 
 extern DriverStats driver_stats;

@@ -10,6 +10,7 @@
 #include "engines/aim.h"
 #include "engines/engine.h"
 #include "engines/record.h"
+#include "search/climb.h"
 #include "search/rare.h"
 #include "search/strategy.h"
 
@@ -48,7 +49,12 @@ LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-pa
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	aim_finish(engine_run(data, size));
+	const Program *program = engine_run(data, size);
+
+	aim_finish(program);
+	if (driver_options.counted_work)
+		climb_note(program, driver_stats.run.work, (size_t) driver_stats.work_op,
+				   (uint64_t) driver_stats.work_bitmap);
 	return 0;
 }
 
@@ -106,20 +112,33 @@ take_handed(uint8_t *out, size_t capacity)
 }
 
 static size_t
+take_climber(uint8_t *out, size_t capacity, unsigned seed)
+{
+	static Program program;
+	Random random = {mix64(seed)};
+
+	if (strategy != STRATEGY_FULL || !climb_next(&program, &random))
+		return 0;
+	return bytes_encode(&program, out, MIN(capacity, MUTATOR_MAX_BYTES));
+}
+
+static size_t
 next_input(const uint8_t *data, size_t size, const uint8_t *other, size_t other_size, uint8_t *out,
 		   size_t capacity, unsigned seed)
 {
-	size_t handed;
-
-	engine_take_turn();
 	/* A hint is about the last program, so it goes first. */
-	if (driver_options.progress->hints.count == 0 && seed % OWN_INPUT_ODDS != 0 &&
-		(handed = take_handed(out, capacity)) > 0)
-	{
-		strategy_note_last(out, handed);
-		return handed;
-	}
-	return strategy_next(strategy, seed, data, size, other, other_size, out, capacity);
+	bool has_hint = driver_options.progress->hints.count > 0;
+	size_t taken = has_hint ? 0 : take_climber(out, capacity, seed);
+
+	/* Climbing has a budget of its own, and takes no part of a turn. */
+	if (taken == 0)
+		engine_take_turn();
+	if (taken == 0 && !has_hint && seed % OWN_INPUT_ODDS != 0)
+		taken = take_handed(out, capacity);
+	if (taken == 0)
+		return strategy_next(strategy, seed, data, size, other, other_size, out, capacity);
+	strategy_note_last(out, taken);
+	return taken;
 }
 
 size_t

@@ -22,7 +22,6 @@
 
 /* One mutant in so much cost is magnified, which gives those about a tenth of the time. */
 #define MAGNIFY_EVERY 1500000
-#define MAGNIFIED_MAX_COST 600000
 #define MAGNIFIED_PART 16 /* a smaller part of the largest addition is left as it is */
 
 static uint32_t
@@ -90,6 +89,12 @@ slice(Writer *site)
 		else
 			wanted = op->code == OP_CREATE ? wanted & ~own : wanted | handle_bit(op, F_OTHER);
 	}
+}
+
+void
+directed_slice(Program *program, size_t op)
+{
+	slice(&(Writer){.program = program, .at = enclosing_repeat(program, op)});
 }
 
 /* Drops an operation or lowers its counts; the more it costs, the likelier. */
@@ -409,7 +414,7 @@ magnify(Writer *site)
 		if (op->code == OP_CREATE && op->f[F_LIMIT] < ROOMY * largest * factor)
 			op_set(op, F_LIMIT, MIN(op->f[F_LIMIT], ROOMY * largest) * factor);
 	}
-	return largest > 1 && factor > 1 && rare_cost(site->program) < MAGNIFIED_MAX_COST;
+	return largest > 1 && factor > 1 && rare_cost(site->program) < GIANT_MAX_COST;
 }
 
 /* The weights are for a feature that has been reached, and for one that is some distance away. */

@@ -8,6 +8,9 @@
 #include "base/random.h"
 #include "search/rare.h"
 
+/* Drops what follows the operation, and what does not bear on its bitmaps. */
+void directed_slice(Program *program, size_t op);
+
 /* The program must not be empty.  Returns false if the mutant is not worth its cost. */
 bool directed_mutate(Program *program, Sighting sighting, Random *random);
 

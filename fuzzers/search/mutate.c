@@ -12,7 +12,6 @@
 #define MAX_SPLICED 8   /* operations; enough for a bitmap's whole life */
 #define MAX_REMOVED 4   /* operations; more would seldom leave what made the parent worth keeping */
 #define MAX_ENLARGEMENT 16 /* takes a program up by about one Scale */
-#define HANDPICKED_PAGES 8 /* so few pages matter for where they are, and are not multiplied */
 
 static void
 insert_new(Writer *site)
@@ -71,21 +70,22 @@ cross(Program *program, const Program *other, Random *random)
 		program_insert(program, program->nops, &other->ops[i]);
 }
 
+void
+mutate_multiply_pages(Program *program, uint64_t factor)
+{
+	for (Op *op = program->ops; op < program->ops + program->nops; op++)
+		if (op->f[F_PAGES] > HANDPICKED_PAGES && op->f[F_PATTERN] != PATTERN_BUCKETS)
+			op_set(op, F_PAGES, op->f[F_PAGES] * factor);
+}
+
 /* Large programs are expensive, so half of this mutation's turns go to mutate_field(). */
 static void
 enlarge(Writer *site)
 {
-	uint64_t factor;
-
-	if (!random_one_in(site->random, 2))
-	{
+	if (random_one_in(site->random, 2))
+		mutate_multiply_pages(site->program, 1 + random_magnitude(site->random, MAX_ENLARGEMENT));
+	else
 		mutate_field(site);
-		return;
-	}
-	factor = 1 + random_magnitude(site->random, MAX_ENLARGEMENT);
-	for (Op *op = site->program->ops; op < site->program->ops + site->program->nops; op++)
-		if (op->f[F_PAGES] > HANDPICKED_PAGES && op->f[F_PATTERN] != PATTERN_BUCKETS)
-			op_set(op, F_PAGES, op->f[F_PAGES] * factor);
 }
 
 static void

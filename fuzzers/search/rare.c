@@ -10,7 +10,6 @@
 #include "search/sketch.h"
 
 #define SLOTS (1 << 16) /* features that share one are taken for the same */
-#define RUN_COST 400    /* of any program, whatever its operations */
 #define MAX_DRIFT 3     /* times the cheapest example's price */
 
 /* Below 1, so that a feature of large programs gets more time than others, though fewer runs. */
@@ -73,7 +72,7 @@ rare_recipe(void)
 uint64_t
 rare_cost(const Program *program)
 {
-	return RUN_COST + sketch_of(program, program->nops).cost;
+	return RARE_RUN_COST + sketch_of(program, program->nops).cost;
 }
 
 static void

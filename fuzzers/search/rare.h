@@ -37,6 +37,9 @@ uint64_t rare_recipe(void);
 /* The cost of making and running a program, in a sketch's units. */
 uint64_t rare_cost(const Program *program);
 
+/* That of any program, whatever its operations. */
+#define RARE_RUN_COST 400
+
 /* That of bringing a comparison's operands 1 closer, as a guess. */
 #define RARE_STEP_COST 40ULL
 

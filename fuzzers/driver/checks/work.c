@@ -80,8 +80,14 @@ work_bound(const Bitmap *bitmap)
 static void
 note_nearness(const Event *event)
 {
-	feedback_share(KIND_WORK, (double) event->bitmap->work / (double) work_bound(event->bitmap),
-				   &driver_stats.run.work);
+	double share = (double) event->bitmap->work / (double) work_bound(event->bitmap);
+
+	if (share > driver_stats.run.work)
+	{
+		driver_stats.work_op = driver_options.progress->op;
+		driver_stats.work_bitmap = event->bitmap->slot;
+	}
+	feedback_share(KIND_WORK, share, &driver_stats.run.work);
 }
 
 static void

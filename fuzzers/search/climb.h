@@ -1,0 +1,23 @@
+/*
+ * Hill climbing towards the work bound, after SlowFuzz (Petsios et al., 2017).  Quadratic work runs
+ * no new branch.  It shows as a share of the bound that rises with the size of the program.
+ */
+#ifndef SEARCH_CLIMB_H
+#define SEARCH_CLIMB_H
+
+#include "base/random.h"
+#include "program/program.h"
+
+/*
+ * Tells of a program that has run, and of the highest share of the bound that a bitmap reached.
+ * `op` says where, and is past the end for the calls after the last line.
+ */
+void climb_note(const Program *program, double share, size_t op, uint64_t bitmap);
+
+/* Makes a program that may come nearer, and must run next.  False if it has no time to spend. */
+bool climb_next(Program *program, Random *random);
+
+/* Returns to the state at the start. */
+void climb_reset(void);
+
+#endif
