@@ -19,6 +19,8 @@ setup() {
 	expect 1 "times the work in tbm_add_tuples" worst-work.tbm "differs from stock"
 	summary_has out '.cost | .work.ratio > 3 and .work.function == "tbm_add_tuples" and .bytes.ratio == 1'
 	summary_has out '.findings | length == 1 and .[0].kind == "cost" and .[0].sort == "differs-from-stock"'
+	# A constant factor is not followed to larger sizes.
+	[ ! -e out/grown-work.tbm ]
 	[ "$(wc -l <"$(jq -r .cost.work.program out/summary.json)")" -le 20 ]
 
 	cp "$COSTS/add-forgets-page.patch" out/findings/cost-*/
@@ -43,4 +45,12 @@ setup() {
 	summary_has out '.cost.inputs[0].tbm_add_tuples | .patched > .base'
 	run "$TBMFUZZ" check --max-cost 0.5
 	expect 2 "a ratio of 1 or more"
+}
+
+# bats test_tags=slow
+@test "a ratio that rises with the size is followed until it passes the work bound" {
+	run "$TBMFUZZ" cost --with hard-partition-sort-lopsided-slice --out out
+	expect 1 "grown-work.tbm: work" tbm_insertion_sort
+	run "$TBMFUZZ" run --with hard-partition-sort-lopsided-slice out/worst-work.tbm
+	expect 0 "PASS: "
 }

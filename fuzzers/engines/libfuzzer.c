@@ -24,6 +24,10 @@
 /* The cost that handed inputs may have on average, which is about that of a new program. */
 #define HANDED_COST 2000
 
+/* An input that came this near to the work bound waits for no credit. */
+#define URGENT_SHARE 0.3
+#define URGENT_NAME "urgent"
+
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
@@ -32,6 +36,7 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 
 static Strategy strategy;
+static const char *handed; /* the folder from the fast build to ASan's, or NULL */
 
 int
 LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-parameter) */
@@ -39,6 +44,7 @@ LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-pa
 	(void) argc;
 	(void) argv;
 	strategy = strategy_from_environment();
+	handed = getenv(ENV_HANDED);
 	engine_start();
 	aim_start(getenv(ENV_AIM));
 	strategy_take_hints(&driver_options.progress->hints);
@@ -46,15 +52,38 @@ LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-pa
 	return 0;
 }
 
+/* Only the ASan build's count of work can be a finding. */
+static void
+hand_over_at_once(const uint8_t *data, size_t size)
+{
+	char path[PATH_MAX];
+	FILE *file;
+
+	if (!handed || driver_options.counted_work)
+		return;
+	snprintf(path, sizeof path, "%s/" URGENT_NAME, handed);
+	if (!(file = fopen(path, "we")))
+		return;
+	fwrite(data, 1, size, file);
+	fclose(file);
+	/* The next doubling would take seconds, and decide nothing here. */
+	climb_rest();
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const Program *program = engine_run(data, size);
+	double share = driver_stats.run.work;
 
 	aim_finish(program);
-	if (driver_options.counted_work)
-		climb_note(program, driver_stats.run.work, (size_t) driver_stats.work_op,
-				   (uint64_t) driver_stats.work_bitmap);
+	/* Such a program takes too long to run again for each of its allocations. */
+	if (share > URGENT_SHARE)
+		driver_options.progress->hints.count = 0;
+	if (climb_note(program, share, (size_t) driver_stats.work_op,
+				   (uint64_t) driver_stats.work_bitmap) &&
+		share > URGENT_SHARE)
+		hand_over_at_once(data, size);
 	return 0;
 }
 
@@ -72,6 +101,28 @@ pay_for(const uint8_t *data, size_t size, uint64_t *credit)
 	return true;
 }
 
+/* Reads and removes a handed input.  Returns 0 if it is absent or has to wait for `credit`. */
+static size_t
+take_file(const char *name, uint8_t *out, size_t capacity, uint64_t *credit)
+{
+	static uint8_t bytes[MUTATOR_MAX_BYTES];
+	char path[PATH_MAX];
+	ssize_t size;
+	int file;
+
+	snprintf(path, sizeof path, "%s/%s", handed, name);
+	if ((file = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+		return 0;
+	size = read(file, bytes, MIN(capacity, sizeof bytes));
+	close(file);
+	/* An empty one is still being written. */
+	if (size <= 0 || (credit && !pay_for(bytes, (size_t) size, credit)))
+		return 0;
+	unlink(path);
+	memcpy(out, bytes, (size_t) size);
+	return (size_t) size;
+}
+
 /* The next input that the fast build has kept, in the order of their names; 0 if there is none. */
 static size_t
 take_handed(uint8_t *out, size_t capacity)
@@ -79,36 +130,24 @@ take_handed(uint8_t *out, size_t capacity)
 	static struct dirent **entries;
 	static int count, calls;
 	static uint64_t credit;
-	static uint8_t bytes[MUTATOR_MAX_BYTES];
-	const char *dir = getenv(ENV_HANDED);
-	ssize_t size = 0;
+	size_t size;
 
+	if (!handed || !driver_options.counted_work)
+		return 0;
+	size = take_file(URGENT_NAME, out, capacity, NULL);
 	credit += HANDED_COST;
-	if (dir && count <= 0 && calls++ % PROGRAMS_PER_LOOK == 0)
+	if (count <= 0 && calls++ % PROGRAMS_PER_LOOK == 0)
 	{
 		free(entries);
 		entries = NULL;
-		count = scandir(dir, &entries, NULL, alphasort);
+		count = scandir(handed, &entries, NULL, alphasort);
 	}
-	while (count > 0 && size <= 0)
+	while (count > 0 && size == 0)
 	{
-		char path[PATH_MAX];
-		int file;
-
-		snprintf(path, sizeof path, "%s/%s", dir, entries[--count]->d_name);
+		size = take_file(entries[--count]->d_name, out, capacity, &credit);
 		free(entries[count]);
-		if ((file = open(path, O_RDONLY | O_CLOEXEC)) < 0)
-			continue;
-		/* An empty one is still being written. */
-		if ((size = read(file, bytes, MIN(capacity, sizeof bytes))) > 0 &&
-			pay_for(bytes, (size_t) size, &credit))
-			unlink(path);
-		else
-			size = 0;
-		close(file);
 	}
-	memcpy(out, bytes, (size_t) size);
-	return (size_t) size;
+	return size;
 }
 
 static size_t

@@ -10,14 +10,30 @@
 #include "search/mutate.h"
 #include "search/strategy.h"
 
-#define SIZES 10 /* each has twice the cost of the one before */
+#define SIZES 12 /* each has twice the pages of the one before */
+#define LEAST_PAGES 64
 #define MAX_STACKED 3
 
-/* The time that climbing gets, as a part of the cost of the other programs. */
-#define TIME_SHARE 0.3
+/* The least time that climbing gets, as a part of the other programs'.  A high record raises it. */
+#define TIME_SHARE 0.12
 
 /* A rise by this factor is no noise. */
 #define CLEAR_RISE 1.2
+
+/* Work is taken for more than linear if twice the size raises its share by this factor. */
+#define GROWTH 1.3
+
+/* A new peak is first tried at twice its size, with its limits doubled and then as they are. */
+#define DOUBLINGS 2
+
+/* After that it is varied, at this many times the charge, as it may be only a large constant. */
+#define FLAT_CHARGE 4
+
+/* Nor may such a peak keep lower ones out for long.  Each that it turns away lowers its bar. */
+#define BAR_DECAY 0.97
+
+/* Below this share, quadratic work is lost in the linear. */
+#define LEAST_SHARE 0.02
 
 /* Linear work seldom passes this share.  A new record above it earns time, by its share. */
 #define USUAL_SHARE 0.04
@@ -28,7 +44,7 @@
 
 typedef struct Peak
 {
-	double share;
+	double share, bar;
 	uint64_t cost, spent, turns;
 	size_t size; /* 0 if there is none */
 	uint8_t bytes[MUTATOR_MAX_BYTES];
@@ -38,13 +54,23 @@ static struct
 {
 	Peak peaks[OP_COUNT * SIZES];
 	double credit, record;
-	bool is_running; /* a program of ours */
+	Peak *growing;
+	bool is_running;      /* a program of ours */
+	double doubled_share; /* of the peak that it doubles, or 0 */
 } climb;
 
 void
 climb_reset(void)
 {
 	memset(&climb, 0, sizeof climb);
+}
+
+void
+climb_rest(void)
+{
+	if (climb.growing)
+		climb.growing->turns = DOUBLINGS;
+	climb.credit = 0;
 }
 
 /* Cuts the program down to the life of that bitmap.  Its last operation then says where. */
@@ -60,49 +86,54 @@ cut_at(Program *program, size_t op, uint64_t bitmap)
 	return true;
 }
 
-void
+static Peak *
+peak_for(const Program *cut)
+{
+	uint64_t pages = 1;
+
+	for (const Op *op = cut->ops; op < cut->ops + cut->nops; op++)
+		pages = MAX(pages, MAX(op->f[F_PAGES], op->f[F_TIMES]));
+	return &climb.peaks[(size_t) cut->ops[cut->nops - 1].code * SIZES +
+						MIN((size_t) log2((double) pages / LEAST_PAGES + 1), SIZES - 1)];
+}
+
+bool
 climb_note(const Program *program, double share, size_t op, uint64_t bitmap)
 {
 	static Program cut;
-	uint64_t cost;
+	bool is_ours = climb.is_running,
+		 is_record = share > MAX(climb.record, USUAL_SHARE) * CLEAR_RISE;
+	bool has_grown = climb.doubled_share > 0 && share > climb.doubled_share * GROWTH;
 	Peak *peak;
 
-	if (!climb.is_running)
-		climb.credit += (double) rare_cost(program) * TIME_SHARE;
+	if (!is_ours)
+		climb.credit +=
+			(double) rare_cost(program) * MAX(TIME_SHARE, 2 * MIN(climb.record, 1) - TIME_SHARE);
 	climb.is_running = false;
+	climb.doubled_share = 0;
+	if (share < LEAST_SHARE)
+		return false;
 	program_copy(&cut, program);
-	if (share <= 0 || !cut_at(&cut, op, bitmap))
-		return;
-	cost = rare_cost(&cut);
-	peak = &climb.peaks[(size_t) cut.ops[cut.nops - 1].code * SIZES +
-						MIN((size_t) log2((double) cost / RARE_RUN_COST), SIZES - 1)];
-	if (share <= peak->share)
-		return;
-	if (share > MAX(climb.record, USUAL_SHARE) * CLEAR_RISE)
+	if (!cut_at(&cut, op, bitmap))
+		return false;
+	peak = peak_for(&cut);
+	if (!has_grown && share <= (is_ours ? peak->share : peak->bar))
+	{
+		peak->bar *= is_ours ? 1 : BAR_DECAY;
+		return false;
+	}
+	if (is_record)
 	{
 		climb.record = share;
 		climb.credit = MAX(climb.credit, 0) + RECORD_CREDIT * share;
 	}
-	if (share > peak->share * CLEAR_RISE)
+	if (!is_ours || has_grown || share > peak->share * CLEAR_RISE)
 		peak->spent = peak->turns = 0;
-	peak->share = share;
-	peak->cost = cost;
+	peak->share = peak->bar = share;
+	peak->cost = rare_cost(&cut);
 	peak->size = bytes_encode(&cut, peak->bytes, sizeof peak->bytes);
-}
-
-/* More TIDs on a page would only raise the bound. */
-static void
-double_sizes(Program *program, bool limits_too)
-{
-	mutate_multiply_pages(program, 2);
-	for (Op *op = program->ops; op < program->ops + program->nops; op++)
-	{
-		op_set(op, F_TIMES, op->f[F_TIMES] * 2);
-		if (op->f[F_PAGES] > HANDPICKED_PAGES)
-			op->f[F_TUPLES] = op->f[F_COPIES] = 1;
-		if (limits_too && op->code == OP_CREATE)
-			op_set(op, F_LIMIT, op->f[F_LIMIT] * 2);
-	}
+	climb.growing = has_grown ? peak : climb.growing;
+	return is_record;
 }
 
 static void
@@ -121,7 +152,7 @@ vary(Program *program, Random *random)
 			mutate_field(&site);
 	}
 	if (random_one_in(random, 4))
-		double_sizes(program, random_one_in(random, 2));
+		mutate_double(program, random_one_in(random, 2));
 }
 
 static Peak *
@@ -132,7 +163,7 @@ choose_peak(void)
 
 	for (Peak *peak = climb.peaks; peak < climb.peaks + COUNT_OF(climb.peaks); peak++)
 	{
-		double due = peak->size
+		double due = peak->size && peak->share <= 1
 						 ? (double) (peak->spent + peak->cost) / pow(peak->share, SHARE_POWER)
 						 : INFINITY;
 
@@ -148,24 +179,34 @@ choose_peak(void)
 bool
 climb_next(Program *program, Random *random)
 {
-	Peak *peak = climb.credit > 0 ? choose_peak() : NULL;
-	uint64_t cost, most;
+	Peak *peak = climb.growing;
+	uint64_t cost, most, charge;
+	bool doubles;
 
-	if (!peak)
+	/* What has grown is followed at once, whatever the credit. */
+	if (!peak || peak->turns >= DOUBLINGS)
+	{
+		climb.growing = NULL;
+		peak = climb.credit > 0 ? choose_peak() : NULL;
+	}
+	if (!peak || peak->share > 1)
 		return false;
 	bytes_decode(program, peak->bytes, peak->size);
-	/* A new peak is first tried at twice its size, with its limits doubled and then as they are. */
-	if (peak->turns++ < 2)
-		double_sizes(program, peak->turns == 1);
+	doubles = peak->turns++ < DOUBLINGS;
+	if (doubles)
+		mutate_double(program, peak->turns == 1);
 	else
 		vary(program, random);
 	/* Only a program that is near the bound is worth seconds. */
-	most = (uint64_t) (GIANT_MAX_COST * peak->share);
+	most = (uint64_t) (GIANT_MAX_COST * MIN(1, peak->share * (doubles ? 3 : 1)));
 	cost = rare_cost(program);
-	peak->spent += MIN(cost, most);
+	/* A cost assumes the usual work. */
+	charge = (uint64_t) ((double) MIN(cost, most) * MAX(1, peak->share / USUAL_SHARE));
+	peak->spent += charge * (doubles ? 1 : FLAT_CHARGE);
 	if (cost > most)
 		return false;
-	climb.credit -= (double) cost;
+	climb.credit -= (double) charge;
 	climb.is_running = true;
+	climb.doubled_share = doubles ? peak->share : 0;
 	return true;
 }

@@ -10,12 +10,16 @@
 
 /*
  * Tells of a program that has run, and of the highest share of the bound that a bitmap reached.
- * `op` says where, and is past the end for the calls after the last line.
+ * `op` says where, and is past the end for the calls after the last line.  Returns
+ * whether that share is a clear record.
  */
-void climb_note(const Program *program, double share, size_t op, uint64_t bitmap);
+bool climb_note(const Program *program, double share, size_t op, uint64_t bitmap);
 
 /* Makes a program that may come nearer, and must run next.  False if it has no time to spend. */
 bool climb_next(Program *program, Random *random);
+
+/* Gives up its credit, and the program that it is following. */
+void climb_rest(void);
 
 /* Returns to the state at the start. */
 void climb_reset(void);

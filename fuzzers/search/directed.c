@@ -20,9 +20,14 @@
 #define SHRINK_COST 12000  /* half of the mutants of a program of this cost only make it cheaper */
 #define OWN_PAGES_WEIGHT 8 /* against the pages of other bitmaps */
 
-/* One mutant in so much cost is magnified, which gives those about a tenth of the time. */
-#define MAGNIFY_EVERY 1500000
-#define MAGNIFIED_PART 16 /* a smaller part of the largest addition is left as it is */
+/*
+ * One mutant is magnified in this much cost for each page that it gets.  That gives a tenth of the
+ * time to those past 2^16 pages, and a tenth to those of thousands.
+ */
+#define MAGNIFY_EVERY 22ULL
+#define GIANT_PAGES ((1 << 16) * 17 / 16)
+#define MIDDLE_PAGES 1024ULL /* the least; the most is 16 times this */
+#define MAGNIFIED_PART 16    /* a smaller part of the largest addition is left as it is */
 
 static uint32_t
 handle_bit(const Op *op, Field field)
@@ -387,9 +392,9 @@ flip_shared(Writer *site, uint64_t distance)
 			op_set(op, F_SHARED, !op->f[F_SHARED]);
 }
 
-/* Multiplies the sizes and limits, so that whatever the feature counts may pass 2^16. */
+/* Multiplies the sizes and limits, so that whatever the feature counts may pass `pages`. */
 static bool
-magnify(Writer *site)
+magnify(Writer *site, uint64_t pages)
 {
 	Op *end = site->program->ops + site->program->nops;
 	uint64_t largest = 1, smallest, factor;
@@ -401,7 +406,7 @@ magnify(Writer *site)
 	for (Op *op = site->program->ops; op < end; op++)
 		if (op->code == OP_CREATE && op->f[F_LIMIT] / ENTRY_BYTES >= largest / 2)
 			smallest = MIN(smallest, MAX(op->f[F_LIMIT] / ENTRY_BYTES, 1));
-	factor = (1 << 16) * 17 / 16 / smallest + 1;
+	factor = pages / smallest + 1;
 	for (Op *op = site->program->ops; op < end; op++)
 	{
 		if (op->f[F_PAGES] * MAGNIFIED_PART >= largest && op->f[F_PAGES] > 1 &&
@@ -442,6 +447,8 @@ directed_mutate(Program *program, Sighting sighting, Random *random)
 {
 	uint64_t cost = rare_cost(program);
 	uint64_t allowed = FREE_COST + 2 * cost + RARE_STEP_COST * sighting.distance;
+	uint64_t middle = random_between(random, MIDDLE_PAGES, 2 * MIDDLE_PAGES)
+					  << random_below(random, 4);
 	unsigned weights[COUNT_OF(mutations)];
 	Style style;
 	Writer site = {.program = program, .style = &style, .random = random};
@@ -449,8 +456,11 @@ directed_mutate(Program *program, Sighting sighting, Random *random)
 	site.at = enclosing_repeat(program, MIN(sighting.op, program->nops - 1));
 	if (sighting.op < program->nops && random_one_in(random, 2))
 		slice(&site);
-	if (sighting.distance == 0 && random_below(random, MAGNIFY_EVERY) < cost)
-		return magnify(&site);
+	if (sighting.distance == 0 && random_below(random, MAGNIFY_EVERY * GIANT_PAGES) < cost)
+		return magnify(&site, GIANT_PAGES);
+	if (sighting.distance == 0 && cost < middle &&
+		random_below(random, MAGNIFY_EVERY * middle) < cost)
+		return magnify(&site, middle);
 	if (random_below(random, cost + SHRINK_COST) < MIN(cost, 3ULL * SHRINK_COST) + FREE_COST)
 	{
 		if (rare_cost(program) > cost / 2)

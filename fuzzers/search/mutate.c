@@ -12,6 +12,7 @@
 #define MAX_SPLICED 8   /* operations; enough for a bitmap's whole life */
 #define MAX_REMOVED 4   /* operations; more would seldom leave what made the parent worth keeping */
 #define MAX_ENLARGEMENT 16 /* takes a program up by about one Scale */
+#define HANDPICKED_PAGES 8 /* so few pages matter for where they are, and are not multiplied */
 
 static void
 insert_new(Writer *site)
@@ -70,12 +71,29 @@ cross(Program *program, const Program *other, Random *random)
 		program_insert(program, program->nops, &other->ops[i]);
 }
 
-void
-mutate_multiply_pages(Program *program, uint64_t factor)
+/* Pages that were chosen to collide take quadratic time in any hash table, so they stay. */
+static void
+multiply_pages(Program *program, uint64_t factor)
 {
 	for (Op *op = program->ops; op < program->ops + program->nops; op++)
 		if (op->f[F_PAGES] > HANDPICKED_PAGES && op->f[F_PATTERN] != PATTERN_BUCKETS)
 			op_set(op, F_PAGES, op->f[F_PAGES] * factor);
+}
+
+void
+mutate_double(Program *program, bool limits_too)
+{
+	multiply_pages(program, 2);
+	for (Op *op = program->ops; op < program->ops + program->nops; op++)
+	{
+		op_set(op, F_TIMES, op->f[F_TIMES] * 2);
+		op_set(op, F_STEPS, op->f[F_STEPS] * 2);
+		/* More TIDs on a page would only add to the linear work. */
+		if (op->f[F_PAGES] > HANDPICKED_PAGES)
+			op->f[F_TUPLES] = op->f[F_COPIES] = 1;
+		if (limits_too && op->code == OP_CREATE)
+			op_set(op, F_LIMIT, op->f[F_LIMIT] * 2);
+	}
 }
 
 /* Large programs are expensive, so half of this mutation's turns go to mutate_field(). */
@@ -83,7 +101,7 @@ static void
 enlarge(Writer *site)
 {
 	if (random_one_in(site->random, 2))
-		mutate_multiply_pages(site->program, 1 + random_magnitude(site->random, MAX_ENLARGEMENT));
+		multiply_pages(site->program, 1 + random_magnitude(site->random, MAX_ENLARGEMENT));
 	else
 		mutate_field(site);
 }

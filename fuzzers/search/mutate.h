@@ -6,7 +6,6 @@
 
 #define MUTANT_MAX_COST 250000 /* one run of more would stall the engine */
 #define GIANT_MAX_COST 600000  /* for the few programs that are made large on purpose */
-#define HANDPICKED_PAGES 8     /* so few pages matter for where they are, and are not multiplied */
 
 /* Mutates the program, or replaces it with a new one.  `other` is a parent to cross, or NULL. */
 void mutate_program(Program *program, const Program *other, Random *random);
@@ -17,8 +16,8 @@ void mutate_once(Program *program, const Style *style);
 /* Changes one field of the operation at the writer's position. */
 void mutate_field(Writer *site);
 
-/* Multiplies the pages of each addition, unless they are few or were chosen to collide. */
-void mutate_multiply_pages(Program *program, uint64_t factor);
+/* The same calls at twice the size. */
+void mutate_double(Program *program, bool limits_too);
 
 /*
  * Ends the query and runs it again on other pages with no injected error, as a client does after

@@ -8,6 +8,7 @@
 	20                 /* hash values that agree in these share a bucket in all but giant tables   \
 						*/
 #define CHEAP_PAGES 64 /* so many can be copied into an operation that was drawn smaller */
+#define FULL_PAGES 3   /* so few can afford every offset */
 
 static bool
 adds_pages(const Op *op)
@@ -86,7 +87,7 @@ relate_vary_set(Op *op, Random *random)
 	uint64_t pages = op->f[F_PAGES], block = op->f[F_BLOCK], stride = op->f[F_STRIDE];
 	uint64_t part = random_magnitude(random, pages), span = (pages - 1) * stride;
 
-	switch (random_below(random, 10))
+	switch (random_below(random, 11))
 	{
 		case 0: /* its start, its end, or its middle */
 			pages = part;
@@ -117,6 +118,15 @@ relate_vary_set(Op *op, Random *random)
 			break;
 		case 7:
 			block -= span + stride * random_below(random, 2);
+			break;
+		case 8: /* the first pages of its chunks, whose entries may hold pages in place of offsets
+				 */
+			block = (block + stride * random_below(random, pages) * random_below(random, 2)) /
+					CHUNK * CHUNK;
+			stride = CHUNK;
+			pages = random_between(random, 1, FULL_PAGES);
+			op_set(op, F_PATTERN, PATTERN_RUN);
+			op_set(op, F_TUPLES, random_one_in(random, 2) ? ORACLE_MAX_OFFSET : op->f[F_TUPLES]);
 			break;
 		default:
 			break;

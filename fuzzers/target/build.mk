@@ -73,7 +73,8 @@ shim.msan = -O1
 hooks.asan = -fsanitize-coverage=trace-loads,trace-stores
 hooks.tsan = $(hooks.asan) -mllvm -tsan-distinguish-volatile
 
-# What is timed runs as in a production build, with no counting.  So does the fast search.
+# What is timed runs as in a production build, with no counting.  The fast search
+# counts only its edges.
 ticks = $(if $(filter measure fast,$1),,$(TICKS))
 engines.measure = measure
 link.measure = -Wl,--wrap=realloc,--wrap=free -ldl
@@ -134,12 +135,14 @@ objects = $(foreach c,$1,$(if $(call is_aimed,$c,$2),$(AIMED)/)$(subst /tree/,/$
 
 # `check` spends its time in these flavours, where the calls that count and watch are made inline.
 INLINE = $(HOME_TREE)/fuzzers/target/inline-x86-64.sed
+COUNT_EDGES = $(HOME_TREE)/fuzzers/target/count-edges-x86-64.sed
 INLINED_FLAVOURS = asan asan-O0 no-assert msan real fast coverage cost
 inlined := $(if $(filter x86_64,$(shell uname -m)),$(INLINED_FLAVOURS:=.pg.o))
 direct = $2 -c $1 -o $$(tmp)
-rewritten = $2 -S $1 -o $$(tmp).s && sed -E -i -f $$(INLINE) $$(tmp).s && \
+rewritten = $2 -S $1 -o $$(tmp).s && \
+	sed -E -i -f $$(INLINE) $(if $(filter fast.pg.o,$3),-f $$(COUNT_EDGES)) $$(tmp).s && \
 	$(CLANG) -fdebug-default-version=4 -c $$(tmp).s -o $$(tmp)
-plainly = $(call $(if $(filter $(inlined),$3),rewritten,direct),$1,$2)
+plainly = $(call $(if $(filter $(inlined),$3),rewritten,direct),$1,$2,$3)
 
 # Under MSan the target gets one optimisation, with its locals prepared so that none loses a check.
 in_registers = $2 -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes -S -emit-llvm $1 -o $$(tmp).in && \

@@ -77,6 +77,25 @@ TEST(quadratic_work_is_followed_to_the_bound)
 	}
 }
 
+TEST(a_high_flat_peak_does_not_hide_a_low_one_that_grows)
+{
+	static const char flat[] = "create b0\nbatch b0 block=1 pages=400 stride=5 recheck",
+					  low[] = "create b0\nbatch b0 block=1 pages=400 stride=7";
+	Random random = {1};
+	double share = 0;
+
+	for (int round = 0; round < ROUNDS && share <= 1; round++)
+	{
+		if (!climb_next(&program, &random))
+			parse(&program, round > 100 ? low : flat);
+		share = quadratic_share();
+		for (const Op *op = program.ops; op < program.ops + program.nops; op++)
+			share = op->f[F_RECHECK] ? 0.05 : share;
+		climb_note(&program, share, SIZE_MAX, 0);
+	}
+	assert_true(share > 1);
+}
+
 TEST(linear_work_leaves_most_of_the_time_to_the_other_searches)
 {
 	Random random = {1};
@@ -91,7 +110,7 @@ TEST(linear_work_leaves_most_of_the_time_to_the_other_searches)
 		costs[climbs] += rare_cost(&program);
 		climb_note(&program, FLAT_SHARE, SIZE_MAX, 0);
 	}
-	assert_in_range(costs[true], costs[false] / 5, costs[false] / 2);
+	assert_in_range(costs[true], costs[false] / 20, costs[false] / 5);
 }
 
 int
@@ -102,6 +121,7 @@ main(void)
 							   reset),
 		cmocka_unit_test_setup(work_after_the_last_line_is_put_down_to_its_bitmap, reset),
 		cmocka_unit_test_setup(quadratic_work_is_followed_to_the_bound, reset),
+		cmocka_unit_test_setup(a_high_flat_peak_does_not_hide_a_low_one_that_grows, reset),
 		cmocka_unit_test_setup(linear_work_leaves_most_of_the_time_to_the_other_searches, reset),
 	};
 

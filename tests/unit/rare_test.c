@@ -3,6 +3,7 @@
 
 #include "search/directed.h"
 #include "search/generate.h"
+#include "search/relate.h"
 #include "tests/unit/programs.h"
 
 #define ROUNDS 3000
@@ -200,6 +201,37 @@ TEST(a_magnified_program_passes_2_to_the_16_within_its_limit)
 							  "create b0 limit=4416kB\nbatch b0 pages=103500") >= 1);
 }
 
+TEST(a_small_program_is_magnified_to_thousands_of_pages_and_stays_over_its_limit)
+{
+	Random random = {1};
+	int count = 0;
+
+	for (int round = 0; round < ROUNDS; round++)
+	{
+		parse(&program, "create b0 limit=2kB\nbatch b0 pages=48");
+		count += directed_mutate(&program, (Sighting){1, 0}, &random) && program.nops == 2 &&
+				 program.ops[1].f[F_PAGES] > 1024 && program.ops[1].f[F_PAGES] < 32768 &&
+				 program.ops[0].f[F_LIMIT] * 48 == program.ops[1].f[F_PAGES] * 2048;
+	}
+	assert_in_range(count, 5, ROUNDS / 20);
+}
+
+TEST(a_set_is_varied_to_the_first_pages_of_its_chunks_with_every_offset)
+{
+	Random random = {1};
+	int count = 0;
+
+	for (int round = 0; round < ROUNDS; round++)
+	{
+		const Op *op = &program.ops[1];
+
+		parse(&program, "create b0\nbatch b0 block=300 pages=40");
+		relate_vary_set(&program.ops[1], &random);
+		count += op->f[F_BLOCK] == 256 && op->f[F_STRIDE] == 256 && op->f[F_TUPLES] > 256;
+	}
+	assert_true(count >= ROUNDS / 40);
+}
+
 TEST(directed_mutants_are_legal_wherever_the_sighting_is)
 {
 	Random random = {2};
@@ -237,6 +269,9 @@ main(void)
 		cmocka_unit_test(a_sweep_meets_every_page_again),
 		cmocka_unit_test(an_operation_is_interrupted_and_tried_again_if_the_target_keeps_state),
 		cmocka_unit_test(a_magnified_program_passes_2_to_the_16_within_its_limit),
+		cmocka_unit_test(
+			a_small_program_is_magnified_to_thousands_of_pages_and_stays_over_its_limit),
+		cmocka_unit_test(a_set_is_varied_to_the_first_pages_of_its_chunks_with_every_offset),
 		cmocka_unit_test(directed_mutants_are_legal_wherever_the_sighting_is),
 	};
 

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "cli/analysis/cost_growth.h"
 #include "cli/util/files.h"
 #include "search/plan.h"
 #include "search/reduce.h"
@@ -389,6 +390,8 @@ cost_search(const Target *patched)
 	cost->trouble = why_no_result(search);
 	for (Measure measure = 0; measure < MEASURE_COUNT && !cost->trouble; measure++)
 		conclude(search, measure);
+	if (!cost->trouble)
+		cost->grown = cost_grow(&search->counter, &cost->worst[MEASURE_WORK]);
 	for (Direction direction = 0; direction < DIRECTIONS; direction++)
 		for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
 		{
@@ -414,6 +417,7 @@ cost_free(Cost *cost)
 		g_free(cost->worst[measure].input.path);
 	}
 	g_ptr_array_unref(cost->failing);
+	g_bytes_unref(cost->grown);
 	g_free(cost->trouble);
 	g_free(cost);
 }

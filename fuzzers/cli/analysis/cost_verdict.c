@@ -11,6 +11,8 @@
 #include "cli/util/json.h"
 #include "cli/util/process.h"
 
+#define GROWN_FILE "grown-work.tbm"
+
 /* A best ratio is mentioned if it is below this. */
 #define NOTABLE_GAIN 0.98
 
@@ -78,6 +80,28 @@ report_failing(Replay *replay, const Input *input)
 	if (again.failures == 0 && !interrupted())
 		die("%s failed when its cost was counted, but not when it was run again", input->path);
 	replay->failures += again.failures;
+}
+
+/* The counting build applies no work bound, so ASan's has the last word. */
+static void
+judge_grown(Findings *findings, Replay *replay, GBytes *bytes)
+{
+	g_autofree char *path = g_build_filename(findings->out, GROWN_FILE, NULL);
+	Input input = {.path = path, .bytes = bytes};
+	g_autofree char *text = program_text(input_program(&input));
+	g_autoptr(GPtrArray) inputs = g_ptr_array_new();
+	Replay again = *replay;
+
+	write_file(path, text, strlen(text));
+	again.failures = 0;
+	again.deadline = 0;
+	g_ptr_array_add(inputs, &input);
+	replay_inputs(&again, sanitizer_named("asan"), inputs);
+	replay->failures += again.failures;
+	if (again.failures == 0)
+		g_string_append(
+			findings->basis->notes,
+			"    The ratio of work rises with the size, but was no finding in " GROWN_FILE ".\n");
 }
 
 static json_t *
@@ -182,6 +206,8 @@ cost_for_verdict(Findings *findings, Replay *replay, double max_cost)
 		return cost->programs;
 	}
 	note_search(findings, member, cost);
+	if (cost->grown)
+		judge_grown(findings, replay, cost->grown);
 	for (Measure measure = 0; measure < MEASURE_COUNT && max_cost > 0; measure++)
 		if (cost->worst[measure].ratio > max_cost)
 			report_too_high(findings, &cost->worst[measure], max_cost);

@@ -15,7 +15,7 @@ typedef enum Build
 	BUILD_PLAIN, /* gcc, no sanitizer: for gdb and Valgrind */
 	BUILD_32_BIT,
 	BUILD_REAL, /* PostgreSQL's own allocators, with assertions and UBSan */
-	BUILD_FAST, /* the same with no UBSan or counting */
+	BUILD_FAST, /* the same with no UBSan or work bound */
 	BUILD_COVERAGE,
 	BUILD_MEASURE, /* those allocators, and gcc at -O2 with no assertions, sanitizer or counting */
 	BUILD_COST,    /* clang at -O2 with no assertions or sanitizer, and every basic block counted */

@@ -9,7 +9,8 @@
 /* What decides how a source becomes an object. */
 #define BUILD_RULES                                                                                \
 	"fuzzers/target/build.mk", "fuzzers/target/inline-x86-64.sed",                                 \
-		"fuzzers/target/unset-locals.awk", "fuzzers/target/aimed-comparisons.awk"
+		"fuzzers/target/count-edges-x86-64.sed", "fuzzers/target/unset-locals.awk",                \
+		"fuzzers/target/aimed-comparisons.awk"
 #define ADAPTER "fuzzers/target/adapter_tidbitmap.c"
 
 static const char *const harness_sources[] = {"oracle/*.c",

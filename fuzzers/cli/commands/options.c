@@ -6,7 +6,7 @@
 #include "cli/util/files.h"
 #include "cli/util/statistics.h"
 
-#define COST_FILES "summary.json worst-work.tbm worst-bytes.tbm worst-lossy.tbm"
+#define COST_FILES "summary.json worst-work.tbm worst-bytes.tbm worst-lossy.tbm grown-work.tbm"
 
 Options options = {.seconds = -1, .seed = -1, .preemptions = -1};
 

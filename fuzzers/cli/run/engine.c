@@ -18,7 +18,7 @@
 /* The resolution of a time to find a bug. */
 #define POLL_MICROSECONDS 2000
 
-/* The fast build counts no work, so a call this long is left to the builds that do. */
+/* The fast build applies no work bound, so a call this long is left to the builds that do. */
 #define FAST_PATIENCE ((Patience){.cpu = 0.5, .asleep = USUAL_PATIENCE.asleep})
 
 /* NULL if it cannot be built, as when a --stub replaces a part of the allocators. */

@@ -70,7 +70,7 @@ libfuzzer_command(const Fuzzer *fuzzer, int job, guint32 seed, GPtrArray *argv, 
 		ADD_WORD(argv, "%s", fuzzer->fast_seeds);
 	if (is_fast && has_feedback)
 		ADD_WORD(settings, ENV_AIM "=%s", fuzzer->aim);
-	if (!is_fast && has_feedback && fuzzer->fast_binary)
+	if (has_feedback && fuzzer->fast_binary)
 		ADD_WORD(settings, ENV_HANDED "=%s", fuzzer->handed);
 	if (fuzzer->processes > fuzzer->plan.jobs)
 		ADD_WORD(settings, ENV_TURN "=%d", is_fast ? FAST_TURN : ASAN_TURN);

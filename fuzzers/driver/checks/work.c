@@ -30,6 +30,9 @@
 #define GROWING_ROUNDS 1024
 #define GROWING_RISES 3
 
+/* Most of stock's programs stay below this share of the bound. */
+#define LEAST_NOTED_SHARE 0.02
+
 static struct Allowance
 {
 	uint64_t earned, passes;
@@ -81,13 +84,18 @@ static void
 note_nearness(const Event *event)
 {
 	double share = (double) event->bitmap->work / (double) work_bound(event->bitmap);
+	double steps = share / LEAST_NOTED_SHARE;
 
+	/* Quadratic work doubles its share with the size, so each step is a factor: the root of two. */
+	if (share >= LEAST_NOTED_SHARE)
+		feedback_nearness(KIND_WORK,
+						  log2_of((uint64_t) (steps * steps)) * CALL_COUNT + backend.calling.call);
 	if (share > driver_stats.run.work)
 	{
+		driver_stats.run.work = share;
 		driver_stats.work_op = driver_options.progress->op;
 		driver_stats.work_bitmap = event->bitmap->slot;
 	}
-	feedback_share(KIND_WORK, share, &driver_stats.run.work);
 }
 
 static void
