@@ -152,6 +152,16 @@ fires() {
 	done
 }
 
+@test "a bitmap does not pay for work that its operand put off" {
+	run "$TBMFUZZ" run --with variants/buffered-adds "$SCENARIOS/operand-finishes-work.tbm"
+	expect 0 "PASS: "
+}
+
+@test "a cache may keep an entry in each context, and hand a large table to a tiny bitmap" {
+	run "$TBMFUZZ" run --with variants/table-recycling "$SCENARIOS/cache-per-context.tbm"
+	expect 0 "PASS: "
+}
+
 @test "each known case of stock PostgreSQL shows in its mode, and only there" {
 	run "$TBMFUZZ" run --pg 18 "$ROOT/corpus/postgres"
 	expect 0

@@ -7,8 +7,9 @@
 #include "search/readers.h"
 #include "search/scope.h"
 
-#define MAX_TRIES 16        /* to draw an operation that applies; some states allow hardly any */
-#define SCOPE_ONE_IN 4      /* programs is of the small scope */
+#define MAX_TRIES 16   /* to draw an operation that applies; some states allow hardly any */
+#define SCOPE_ONE_IN 4 /* programs is of the small scope */
+#define DEEPEST_ONE_IN 256
 #define CHURN_ONE_IN 8      /* programs fills and thins one bitmap by turns */
 #define PLAN_ONE_IN 24      /* programs is a plan tree, as the executor runs it */
 #define PLAN_TIDS 2048      /* enough to pass the least work_mem */
@@ -165,6 +166,8 @@ generate_ops(Writer *writer)
 	const Op *op = NULL;
 
 	if (random_below(writer->random, 16) < writer->style->related_in_8 && history_revisit(writer))
+		return;
+	if (random_one_in(writer->random, DEEPEST_ONE_IN) && history_deepest(writer))
 		return;
 	for (int tries = 0; tries < MAX_TRIES && !op; tries++)
 	{

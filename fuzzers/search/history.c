@@ -11,6 +11,7 @@
 #define FEW_ROUNDS 40        /* passes any small array or pool */
 #define MAX_TOGETHER 17      /* bitmaps of one round; one more than a pool of 16 holds */
 #define MAX_AGAIN 8          /* operations; a bitmap's whole life */
+#define BLOCK_BITS 32
 
 /* Calls of a page or a few, whatever the program's own scale. */
 static Style
@@ -92,6 +93,30 @@ history_revisit(Writer *writer)
 	while (random_one_in(random, 3))
 		touch(writer, bitmap, relate_page_of(&again, random));
 	writer->style = usual;
+	return true;
+}
+
+bool
+history_deepest(Writer *writer)
+{
+	Random *random = writer->random;
+	/* The deep path is the first that a walk takes, the last, or any. */
+	const uint64_t blocks[] = {0, LAST_BLOCK, writer->style->blocks[0]};
+	uint64_t bitmap = pick_handle(writer, writer->sketch.writable),
+			 block = RANDOM_PICK(random, blocks);
+	bool ascending = random_one_in(random, 2);
+	Op op = op_make(random_one_in(random, 4) ? OP_ADD_PAGE : OP_ADD);
+
+	if (bitmap == NO_SLOT)
+		return false;
+	op_set(&op, F_BITMAP, bitmap);
+	op_set(&op, F_OFFSET, writer->style->offset);
+	/* The bit beyond the highest gives the page itself. */
+	for (unsigned i = 0; i <= BLOCK_BITS; i++)
+	{
+		op_set(&op, F_BLOCK, (uint32_t) (block ^ 1ULL << (ascending ? i : BLOCK_BITS - i)));
+		put_op(writer, &op);
+	}
 	return true;
 }
 

@@ -10,6 +10,12 @@ void history_combine(Writer *writer, uint64_t bitmap);
 /* A page, other kinds of call on its bitmap, and that page again.  False if no bitmap suits. */
 bool history_revisit(Writer *writer);
 
+/*
+ * A page, and each that differs from it in one bit.  A trie or a radix sort goes to its full depth
+ * on these.  False if no bitmap suits.
+ */
+bool history_deepest(Writer *writer);
+
 /* Many calls on one bitmap, or the last few operations again.  False if nothing was written. */
 bool history_repeat(Writer *writer);
 

@@ -91,6 +91,14 @@ count(const LedgerAllocation *allocation, size_t sign)
 	}
 }
 
+void
+ledger_set_owner(LedgerAllocation *allocation, Owner *owner)
+{
+	count(allocation, (size_t) -1);
+	allocation->owner = owner;
+	count(allocation, 1);
+}
+
 LedgerAllocation *
 ledger_adopt(LedgerArena *arena, void *address, size_t size, bool zero)
 {

@@ -112,6 +112,8 @@ void ledger_set_spare_bytes(size_t all, size_t long_lived);
 /* Moves the allocation to a new address with this alignment, and returns the address. */
 void *ledger_relocate(LedgerAllocation *allocation, size_t alignment);
 
+void ledger_set_owner(LedgerAllocation *allocation, Owner *owner);
+
 /* Counts an arena, with all that it holds, under another scope. */
 void ledger_set_scope(LedgerArena *arena, int scope);
 

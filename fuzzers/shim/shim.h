@@ -141,4 +141,19 @@ uint64_t shim_statics_shape(void);
  */
 const LedgerAllocation *shim_find_unreachable(bool (*matters)(const LedgerAllocation *));
 
+/* Gives `to` those allocations of `from` that pointers lead to from `taker`, and not from `giver`.
+ */
+void shim_give_reached(const void *giver, const Owner *from, const void *taker, Owner *to);
+
+/* The start of an allocation, as it was.  It is empty if no allocation starts at the address. */
+typedef struct ShimSnapshot
+{
+	const void *address;
+	size_t nwords;
+	uintptr_t words[512];
+} ShimSnapshot;
+
+void shim_snapshot_take(ShimSnapshot *snapshot, const void *address);
+bool shim_snapshot_differs(const ShimSnapshot *snapshot);
+
 #endif

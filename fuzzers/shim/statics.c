@@ -1,15 +1,10 @@
-/* The target's static data, which target/state.ld gathers: restoring it, and following its
- * pointers. */
-#include "shim/internal.h"
+/* The target's static data, which target/state.ld gathers: saving, comparing and restoring it. */
+#include "shim/statics.h"
+
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "shim/tools.h"
-
-typedef uintptr_t __attribute__((may_alias)) Word;
-
-extern Word tbmfuzz_state_start[], tbmfuzz_state_zeroed[], tbmfuzz_state_end[];
-
-#define STATE_WORDS(from, to) (((uintptr_t) (to) - (uintptr_t) (from)) / sizeof(Word))
 
 /* The shape is taken around every operation, so a large static array is cut short. */
 #define SHAPE_WORDS 256
@@ -34,17 +29,42 @@ copy_words(volatile Word *to, const Word *from, size_t words)
 		to[i] = from[i];
 }
 
-bool
-shim_statics_changed(void)
+/* The answer is defined even if some of the words are not. */
+static bool
+has_changed(const Word *now, const Word *before, size_t words)
 {
 	bool changed;
 
 	VALGRIND_DISABLE_ERROR_REPORTING;
 	changed = false;
-	if (differs(tbmfuzz_state_start, pristine, STATE_WORDS(tbmfuzz_state_start, tbmfuzz_state_end)))
+	if (differs(now, before, words))
 		*(volatile bool *) &changed = true;
 	VALGRIND_ENABLE_ERROR_REPORTING;
 	return *(volatile bool *) &changed;
+}
+
+bool
+shim_statics_changed(void)
+{
+	return has_changed(tbmfuzz_state_start, pristine,
+					   STATE_WORDS(tbmfuzz_state_start, tbmfuzz_state_end));
+}
+
+void
+shim_snapshot_take(ShimSnapshot *snapshot, const void *address)
+{
+	const LedgerAllocation *allocation = ledger_find(address);
+
+	snapshot->address = address;
+	snapshot->nwords =
+		allocation ? MIN(allocation->size / sizeof(Word), COUNT_OF(snapshot->words)) : 0;
+	copy_words(snapshot->words, address, snapshot->nwords);
+}
+
+bool
+shim_snapshot_differs(const ShimSnapshot *snapshot)
+{
+	return has_changed(snapshot->address, snapshot->words, snapshot->nwords);
 }
 
 void
@@ -131,109 +151,4 @@ shim_statics_shape(void)
 	for (size_t i = 0; i < words && i < SHAPE_WORDS; i++)
 		shape = shape * 31 + (tbmfuzz_state_zeroed[i] != 0);
 	return shape;
-}
-
-/* A conservative mark phase over the allocations, which are sorted by address. */
-static LedgerAllocation **sorted, **pending;
-static size_t nsorted, sorted_capacity, npending, pending_capacity, nunmarked;
-
-static void
-mark(LedgerAllocation *allocation)
-{
-	if (!allocation || allocation->marked)
-		return;
-	allocation->marked = true;
-	nunmarked--;
-	pending[npending++] = allocation;
-}
-
-static void
-mark_address(uintptr_t address)
-{
-	size_t low = 0, high = nsorted;
-	LedgerAllocation *allocation;
-
-	while (high - low > 1)
-	{
-		size_t middle = (low + high) / 2;
-
-		*((uintptr_t) sorted[middle]->address <= address ? &low : &high) = middle;
-	}
-	allocation = sorted[low];
-	if (address - (uintptr_t) allocation->address > allocation->size)
-		return;
-	mark(allocation);
-	/* An allocation leads to its context, and a context to its parent. */
-	for (const LedgerArena *arena = allocation->arena; arena; arena = arena->parent)
-		mark(arena->header);
-}
-
-UNWATCHED static void
-scan(const Word *words, size_t count)
-{
-	uintptr_t lowest = (uintptr_t) sorted[0]->address;
-
-	for (size_t i = 0; i < count && nunmarked > 0; i++)
-		if (words[i] >= lowest)
-			mark_address(words[i]);
-}
-
-static int
-compare_addresses(const void *a, const void *b)
-{
-	uintptr_t left = (uintptr_t) (*(LedgerAllocation *const *) a)->address,
-			  right = (uintptr_t) (*(LedgerAllocation *const *) b)->address;
-
-	return (left > right) - (left < right);
-}
-
-const LedgerAllocation *
-shim_find_unreachable(bool (*matters)(const LedgerAllocation *))
-{
-	size_t ncallbacks;
-	const Registration *callbacks = shim_registrations(&ncallbacks);
-	const LedgerAllocation *lost = NULL;
-
-	nsorted = npending = 0;
-	nunmarked = 0;
-	for (int scope = matters ? 0 : SCOPE_LONG_LIVED; scope < SCOPE_SHIM; scope++)
-		nunmarked += ledger.counts[scope];
-	if (nunmarked == 0)
-		return NULL;
-	/* NOLINTBEGIN(bugprone-sizeof-expression): the elements are pointers */
-	GROW(sorted, sorted_capacity, nunmarked);
-	GROW(pending, pending_capacity, nunmarked);
-	/* NOLINTEND(bugprone-sizeof-expression) */
-	for (LedgerAllocation *allocation = ledger.newest; allocation; allocation = allocation->older)
-	{
-		allocation->marked = matters ? allocation->arena->scope == SCOPE_SHIM
-									 : allocation->arena->scope != SCOPE_LONG_LIVED;
-		if (!allocation->marked)
-			sorted[nsorted++] = allocation;
-	}
-	qsort(sorted, nsorted, sizeof(LedgerAllocation *), compare_addresses);
-
-	VALGRIND_DISABLE_ERROR_REPORTING;
-	scan(tbmfuzz_state_zeroed, STATE_WORDS(tbmfuzz_state_zeroed, tbmfuzz_state_end));
-	scan(tbmfuzz_state_start, STATE_WORDS(tbmfuzz_state_start, tbmfuzz_state_zeroed));
-	for (size_t i = 0; i < ncallbacks; i++)
-	{
-		mark_address((uintptr_t) callbacks[i].record);
-		mark_address((uintptr_t) shim_callback_argument(&callbacks[i]));
-	}
-	/* The backend's own records hold the arguments of transaction callbacks, and resources. */
-	for (const LedgerAllocation *own = ledger.newest; own; own = own->older)
-		if (own->arena->scope == SCOPE_SHIM && own->from_palloc)
-			scan((const Word *) own->address, own->size / sizeof(Word));
-	for (size_t i = 0; i < npending; i++)
-		if (pending[i]->is_context)
-			mark_address((uintptr_t) pending[i]->arena->name);
-		else
-			scan((const Word *) pending[i]->address, pending[i]->size / sizeof(Word));
-	for (const LedgerAllocation *allocation = ledger.newest; allocation;
-		 allocation = allocation->older)
-		if (!allocation->marked && (!matters || matters(allocation)))
-			lost = allocation;
-	VALGRIND_ENABLE_ERROR_REPORTING;
-	return lost;
 }

@@ -7,6 +7,7 @@
 #include <execinfo.h>
 
 #include "driver/feedback.h"
+#include "driver/operand.h"
 
 #define PER_BITMAP 20000      /* the fixed cost of a pass */
 #define PER_ITEM 2000         /* a TID or a page, with its share of growing the table */
@@ -35,9 +36,12 @@
 
 static struct Allowance
 {
-	uint64_t earned, passes;
+	uint64_t earned, passes, lent;
 	size_t table_bytes; /* the largest table that its calls may have had to walk */
 } allowances[BITMAP_RECORDS];
+
+/* The most that one tbm_free() has left in a query's context, where a later bitmap may find it. */
+static size_t left_bytes;
 
 static void
 earn_items(const Bitmap *bitmap, uint64_t items)
@@ -53,7 +57,7 @@ earn_items(const Bitmap *bitmap, uint64_t items)
 static void
 note_tables(const Bitmap *bitmap, const Bitmap *of)
 {
-	size_t bytes = of->owner->peak_bytes + ledger.bytes[SCOPE_LONG_LIVED];
+	size_t bytes = of->owner->peak_bytes + ledger.bytes[SCOPE_LONG_LIVED] + left_bytes;
 
 	if (bytes < allowances[of->id].table_bytes)
 		bytes = allowances[of->id].table_bytes;
@@ -102,6 +106,25 @@ static void
 start(const Event *event)
 {
 	allowances[event->bitmap->id] = (struct Allowance){0};
+}
+
+static void
+forget_left(const Event *event)
+{
+	(void) event;
+	left_bytes = 0;
+}
+
+static void
+note_left(const Event *event)
+{
+	const Bitmap *bitmap = event->bitmap;
+	size_t bytes = bitmap->owner->bytes;
+
+	/* Stock leaves a shared table behind, and what is long-lived is counted as it is. */
+	if (backend.calling.call == CALL_FREE && backend.calling.bitmap == bitmap && !bitmap->shared &&
+		bytes > left_bytes + ledger.bytes[SCOPE_LONG_LIVED])
+		left_bytes = bytes - ledger.bytes[SCOPE_LONG_LIVED];
 }
 
 /* One item more pays for an empty call, which one with a bad offset never is. */
@@ -170,13 +193,30 @@ set_alarm(const Event *event)
 	shim.alarm = deadline(event->bitmap ? allowances[event->bitmap->id].earned : 0);
 }
 
+/* The call may be doing work that its operand put off, and what that has not used pays, once. */
+static void
+borrow_from_operand(const Bitmap *bitmap)
+{
+	const Bitmap *operand = operand_if_changed();
+	uint64_t bound = operand ? work_bound(operand) : 0,
+			 used = operand ? operand->work + allowances[operand->id].lent : 0;
+
+	if (bound <= used)
+		return;
+	allowances[operand->id].lent += bound - used;
+	allowances[bitmap->id].earned += bound - used;
+}
+
 static void
 check_deadline(const Event *event)
 {
 	const Calling *calling = &backend.calling;
-	uint64_t bound = calling->bitmap ? work_bound(calling->bitmap) : ledger.total_bytes;
+	uint64_t bound;
 
 	(void) event;
+	if (calling->bitmap)
+		borrow_from_operand(calling->bitmap);
+	bound = calling->bitmap ? work_bound(calling->bitmap) : ledger.total_bytes;
 	shim.alarm = deadline(bound);
 	if (shim.work < shim.alarm)
 		return;
@@ -224,4 +264,5 @@ const Listener work_check = {[EVENT_ROUND_DONE] = check_growth, [EVENT_NEW_BITMA
 							 [EVENT_SENDING] = earn_adds,       [EVENT_COMBINING] = earn_own_pass,
 							 [EVENT_STEPPING] = earn_steps,     [EVENT_CALL] = set_alarm,
 							 [EVENT_ALARM] = check_deadline,    [EVENT_CHANGED] = note_nearness,
-							 [EVENT_READ_ALL] = note_nearness};
+							 [EVENT_READ_ALL] = note_nearness,  [EVENT_NEW_BACKEND] = forget_left,
+							 [EVENT_DROPPING] = note_left};

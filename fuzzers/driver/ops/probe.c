@@ -141,10 +141,36 @@ commit_if_held(void)
 		step_run(&commit);
 }
 
+/* Returns 0 if some round allocates no more than in a new backend; else the last one's bytes. */
+static uint64_t
+unsettled_bytes(void)
+{
+	uint64_t bytes = 0;
+
+	for (int round = 0; baseline.pages && round <= SETTLING_ROUNDS; round++)
+		if ((bytes = round_of(baseline.bitmaps, baseline.pages)) <=
+			baseline.steady_bytes + TOLERANCE)
+			return 0;
+	return bytes;
+}
+
+static void
+reset_other_contexts(void)
+{
+	for (int context = 1; context < MAX_CONTEXTS; context++)
+		if (backend.contexts[context].shim)
+		{
+			Op reset = op_make(OP_RESET);
+
+			reset.f[F_CONTEXT] = (uint64_t) context;
+			step_run(&reset);
+		}
+}
+
 void
 probe_cache(void)
 {
-	uint64_t bytes = 0;
+	uint64_t bytes;
 
 	if (transaction_may_hold_memory() && ledger.bytes[SCOPE_LONG_LIVED] > 0)
 		probe_growth();
@@ -154,17 +180,17 @@ probe_cache(void)
 	run_spare(OP_CREATE, 0, F_LIMIT, MIN_WORK_MEM);
 	run_spare(OP_FREE, 0, F_UNCHECKED, true);
 	commit_if_held();
-	for (int round = 0; baseline.pages && round <= SETTLING_ROUNDS; round++)
+	bytes = unsettled_bytes();
+	/* Entries in the queries' own memory may each serve one context, and go when that does. */
+	if (bytes > 0 && ledger.long_lived_allocations == 0)
 	{
-		bytes = round_of(baseline.bitmaps, baseline.pages);
-		if (bytes <= baseline.steady_bytes + TOLERANCE)
-			return;
+		reset_other_contexts();
+		bytes = unsettled_bytes();
 	}
-	if (baseline.pages &&
-		finding_start(KIND_CACHE_ENTRY_LEAK,
-					  "building %d bitmaps of %" PRIu64 " pages again allocates %" PRIu64
-					  " bytes, as in a new backend",
-					  baseline.bitmaps, baseline.pages, baseline.steady_bytes))
+	if (bytes > 0 && finding_start(KIND_CACHE_ENTRY_LEAK,
+								   "building %d bitmaps of %" PRIu64
+								   " pages again allocates %" PRIu64 " bytes, as in a new backend",
+								   baseline.bitmaps, baseline.pages, baseline.steady_bytes))
 	{
 		snprintf(finding.site, sizeof finding.site, "stuck");
 		finding.bound = baseline.steady_bytes + TOLERANCE;

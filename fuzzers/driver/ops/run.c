@@ -4,6 +4,7 @@
 #include "driver/checks/checks.h"
 #include "driver/feedback.h"
 #include "driver/meter.h"
+#include "driver/operand.h"
 #include "driver/ops/design.h"
 #include "driver/ops/probe.h"
 #include "driver/ops/reading.h"
@@ -28,6 +29,7 @@ connect_listeners(void)
 	shim.on_fault = call_on_fault;
 	events_reset();
 	events_listen(transaction_listener);
+	events_listen(operand_listener);
 #define LISTEN(name) events_listen(name##_check);
 	CHECKS(LISTEN)
 	events_listen(schedule_listener);
