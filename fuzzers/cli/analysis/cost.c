@@ -377,6 +377,7 @@ Cost *
 cost_search(const Target *patched)
 {
 	Cost *cost = g_new0(Cost, 1);
+	const Extreme *slowest = &cost->worst[MEASURE_WORK];
 	g_autofree Search *search = g_new0(Search, 1);
 
 	cost->failing = g_ptr_array_new_with_free_func((GDestroyNotify) g_bytes_unref);
@@ -391,7 +392,8 @@ cost_search(const Target *patched)
 	for (Measure measure = 0; measure < MEASURE_COUNT && !cost->trouble; measure++)
 		conclude(search, measure);
 	if (!cost->trouble)
-		cost->grown = cost_grow(&search->counter, &cost->worst[MEASURE_WORK]);
+		cost->grown =
+			cost_grow(&search->counter, &slowest->input, slowest->figure, slowest->counts);
 	for (Direction direction = 0; direction < DIRECTIONS; direction++)
 		for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
 		{

@@ -29,22 +29,21 @@ try_doubled(Counter *counter, Program *program, bool limits_too, Figure figure, 
 }
 
 GBytes *
-cost_grow(Counter *counter, const Extreme *extreme)
+cost_grow(Counter *counter, const Input *input, Figure figure, Counts counts)
 {
 	static Program program, larger;
-	Counts counts = extreme->counts;
-	double ratio = extreme->ratio;
+	double ratio = counts_ratio(&counts, figure);
 	bool limits_too = true, grown = false;
 
 	if (ratio < LEAST_RATIO)
 		return NULL;
-	program_copy(&program, input_program(&extreme->input));
+	program_copy(&program, input_program(input));
 	while (ratio < G_MAXDOUBLE && counts.patched[FIGURE_WORK] < ENOUGH_WORK && !interrupted())
 	{
 		double next;
 
 		program_copy(&larger, &program);
-		next = try_doubled(counter, &larger, limits_too, extreme->figure, &counts);
+		next = try_doubled(counter, &larger, limits_too, figure, &counts);
 		if (next >= ratio * LEAST_RISE)
 		{
 			program_copy(&program, &larger);

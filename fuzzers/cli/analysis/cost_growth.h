@@ -2,12 +2,13 @@
 #ifndef CLI_ANALYSIS_COST_GROWTH_H
 #define CLI_ANALYSIS_COST_GROWTH_H
 
-#include "cli/analysis/cost.h"
+#include "cli/analysis/cost_count.h"
 
 /*
- * Doubles the program for as long as its ratio clearly rises.  Returns the largest, which only the
- * work bound can judge; or NULL if the ratio is low or does not rise.
+ * Doubles the program, which gave `counts`, for as long as that figure's ratio clearly rises.
+ * Returns the largest, which only the work bound can judge; or NULL if the ratio is low or does not
+ * rise.
  */
-GBytes *cost_grow(Counter *counter, const Extreme *extreme);
+GBytes *cost_grow(Counter *counter, const Input *input, Figure figure, Counts counts);
 
 #endif
