@@ -152,9 +152,14 @@ fires() {
 	done
 }
 
-@test "a bitmap does not pay for work that its operand put off" {
-	run "$TBMFUZZ" run --with variants/buffered-adds "$SCENARIOS/operand-finishes-work.tbm"
-	expect 0 "PASS: "
+@test "neither side of a union or an intersect pays for work that the other put off" {
+	local variants=$ROOT/fuzzers/patches/variants long_log=$BATS_TEST_TMPDIR/long-log.patch
+
+	sed '/define TBM_LOG_MAX/s/8192/16384/' "$variants/sorted-tid-log.patch" >"$long_log"
+	for patch in "$variants"/{buffered-adds,deferred-intersect}.patch "$long_log"; do
+		run "$TBMFUZZ" run --patch "$patch" "$SCENARIOS/operand-finishes-work.tbm"
+		expect 0 "PASS: "
+	done
 }
 
 @test "a cache may keep an entry in each context, and hand a large table to a tiny bitmap" {

@@ -134,10 +134,14 @@ earn_adds(const Event *event)
 	earn_items(event->bitmap, event->ntids + !backend.bad_offset_sent);
 }
 
+/* The target may put that pass off until the operand changes or is freed, and so in a call on that.
+ */
 static void
 earn_own_pass(const Event *event)
 {
 	earn_pass(event->bitmap, event->bitmap);
+	if (event->other != event->bitmap)
+		earn_pass(event->other, event->bitmap);
 }
 
 static void
