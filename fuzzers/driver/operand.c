@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "driver/backend.h"
+
 static struct
 {
 	const Bitmap *bitmap, *operand; /* NULL outside such a call */
@@ -25,7 +27,8 @@ note_call(const Event *event)
 	shim_snapshot_take(&before.snapshot, event->other->target);
 }
 
-const Bitmap *
+/* NULL unless the call has changed its operand, which stock never does. */
+static const Bitmap *
 operand_if_changed(void)
 {
 	if (before.operand && (before.operand->owner->bytes != before.operand_bytes ||

@@ -5,14 +5,9 @@
 #ifndef DRIVER_OPERAND_H
 #define DRIVER_OPERAND_H
 
-#include "driver/backend.h"
 #include "driver/events.h"
 
 /* Gives the operand what was allocated for it.  It must listen before the checks. */
 extern const Listener operand_listener;
-
-/* The right operand of the current call, if the call has changed it; else NULL.  Stock never does.
- */
-const Bitmap *operand_if_changed(void);
 
 #endif

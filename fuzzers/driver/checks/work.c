@@ -7,7 +7,6 @@
 #include <execinfo.h>
 
 #include "driver/feedback.h"
-#include "driver/operand.h"
 
 #define PER_BITMAP 20000      /* the fixed cost of a pass */
 #define PER_ITEM 2000         /* a TID or a page, with its share of growing the table */
@@ -36,7 +35,8 @@
 
 static struct Allowance
 {
-	uint64_t earned, passes, lent;
+	uint64_t earned, passes;
+	uint64_t new_tids;  /* added since it was last an operand */
 	size_t table_bytes; /* the largest table that its calls may have had to walk */
 } allowances[BITMAP_RECORDS];
 
@@ -132,16 +132,25 @@ static void
 earn_adds(const Event *event)
 {
 	earn_items(event->bitmap, event->ntids + !backend.bad_offset_sent);
+	allowances[event->bitmap->id].new_tids += event->ntids;
 }
 
-/* The target may put that pass off until the operand changes or is freed, and so in a call on that.
- */
 static void
-earn_own_pass(const Event *event)
+earn_combination(const Event *event)
 {
+	uint64_t *new_tids = &allowances[event->other->id].new_tids;
+
 	earn_pass(event->bitmap, event->bitmap);
-	if (event->other != event->bitmap)
-		earn_pass(event->other, event->bitmap);
+	if (event->other == event->bitmap)
+		return;
+	/* The target may put that pass off until the operand changes, and so do it in a call on that.
+	 */
+	earn_pass(event->other, event->bitmap);
+	/* It may also have put off the operand's adds.  The call's own pass covers one for each page.
+	 */
+	if (*new_tids > event->other->model.peak_pages)
+		earn_items(event->bitmap, *new_tids - event->other->model.peak_pages);
+	*new_tids = 0;
 }
 
 static void
@@ -197,30 +206,13 @@ set_alarm(const Event *event)
 	shim.alarm = deadline(event->bitmap ? allowances[event->bitmap->id].earned : 0);
 }
 
-/* The call may be doing work that its operand put off, and what that has not used pays, once. */
-static void
-borrow_from_operand(const Bitmap *bitmap)
-{
-	const Bitmap *operand = operand_if_changed();
-	uint64_t bound = operand ? work_bound(operand) : 0,
-			 used = operand ? operand->work + allowances[operand->id].lent : 0;
-
-	if (bound <= used)
-		return;
-	allowances[operand->id].lent += bound - used;
-	allowances[bitmap->id].earned += bound - used;
-}
-
 static void
 check_deadline(const Event *event)
 {
 	const Calling *calling = &backend.calling;
-	uint64_t bound;
+	uint64_t bound = calling->bitmap ? work_bound(calling->bitmap) : ledger.total_bytes;
 
 	(void) event;
-	if (calling->bitmap)
-		borrow_from_operand(calling->bitmap);
-	bound = calling->bitmap ? work_bound(calling->bitmap) : ledger.total_bytes;
 	shim.alarm = deadline(bound);
 	if (shim.work < shim.alarm)
 		return;
@@ -264,9 +256,10 @@ check_growth(const Event *event)
 					  before.per_round, event->number / 2, last.per_round);
 }
 
-const Listener work_check = {[EVENT_ROUND_DONE] = check_growth, [EVENT_NEW_BITMAP] = start,
-							 [EVENT_SENDING] = earn_adds,       [EVENT_COMBINING] = earn_own_pass,
-							 [EVENT_STEPPING] = earn_steps,     [EVENT_CALL] = set_alarm,
-							 [EVENT_ALARM] = check_deadline,    [EVENT_CHANGED] = note_nearness,
-							 [EVENT_READ_ALL] = note_nearness,  [EVENT_NEW_BACKEND] = forget_left,
-							 [EVENT_DROPPING] = note_left};
+const Listener work_check = {
+	[EVENT_ROUND_DONE] = check_growth, [EVENT_NEW_BITMAP] = start,
+	[EVENT_SENDING] = earn_adds,       [EVENT_COMBINING] = earn_combination,
+	[EVENT_STEPPING] = earn_steps,     [EVENT_CALL] = set_alarm,
+	[EVENT_ALARM] = check_deadline,    [EVENT_CHANGED] = note_nearness,
+	[EVENT_READ_ALL] = note_nearness,  [EVENT_NEW_BACKEND] = forget_left,
+	[EVENT_DROPPING] = note_left};
