@@ -48,7 +48,7 @@ setup() {
 }
 
 # bats test_tags=slow
-@test "a ratio that rises with the size is followed until it passes the work bound" {
+@test "a ratio that rises with the size is followed until it exceeds the work bound" {
 	run "$TBMFUZZ" cost --with hard-partition-sort-lopsided-slice --out out
 	expect 1 "grown-work.tbm: work" tbm_insertion_sort
 	run "$TBMFUZZ" run --with hard-partition-sort-lopsided-slice out/worst-work.tbm

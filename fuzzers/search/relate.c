@@ -119,8 +119,7 @@ relate_vary_set(Op *op, Random *random)
 		case 7:
 			block -= span + stride * random_below(random, 2);
 			break;
-		case 8: /* the first pages of its chunks, whose entries may hold pages in place of offsets
-				 */
+		case 8: /* the first pages of its chunks, whose entries may be lossy ones */
 			block = (block + stride * random_below(random, pages) * random_below(random, 2)) /
 					CHUNK * CHUNK;
 			stride = CHUNK;

@@ -1,5 +1,4 @@
-/* Follows the target's pointers: a conservative mark phase over the allocations, sorted by address.
- */
+/* Follows the target's pointers, in a conservative mark phase over the sorted allocations. */
 #include "shim/statics.h"
 
 #include "base/array.h"

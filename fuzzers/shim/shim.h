@@ -141,8 +141,7 @@ uint64_t shim_statics_shape(void);
  */
 const LedgerAllocation *shim_find_unreachable(bool (*matters)(const LedgerAllocation *));
 
-/* Gives `to` those allocations of `from` that pointers lead to from `taker`, and not from `giver`.
- */
+/* Gives `to` the allocations of `from` that are reached from `taker`, and not from `giver`. */
 void shim_give_reached(const void *giver, const Owner *from, const void *taker, Owner *to);
 
 /* The start of an allocation, as it was.  It is empty if no allocation starts at the address. */

@@ -143,11 +143,9 @@ earn_combination(const Event *event)
 	earn_pass(event->bitmap, event->bitmap);
 	if (event->other == event->bitmap)
 		return;
-	/* The target may put that pass off until the operand changes, and so do it in a call on that.
-	 */
+	/* The target may put that pass off until a call that changes the operand. */
 	earn_pass(event->other, event->bitmap);
-	/* It may also have put off the operand's adds.  The call's own pass covers one for each page.
-	 */
+	/* It may also have put off the operand's adds.  The call's pass covers one a page. */
 	if (*new_tids > event->other->model.peak_pages)
 		earn_items(event->bitmap, *new_tids - event->other->model.peak_pages);
 	*new_tids = 0;
