@@ -64,22 +64,28 @@ report_too_high(Findings *findings, const Extreme *worst, double max_cost)
 						json_string("differs-from-stock"));
 }
 
-/* ASan gives the better report, if it sees the fault at all. */
-static void
-report_failing(Replay *replay, const Input *input)
+/* Replays one input, whatever the deadline, and reports what it finds. */
+static bool
+fails_under(Replay *replay, const char *build, const Input *input)
 {
-	static const char *const builds[] = {"asan", "cost"};
 	g_autoptr(GPtrArray) inputs = g_ptr_array_new();
 	Replay again = *replay;
 
 	again.failures = 0;
 	again.deadline = 0;
 	g_ptr_array_add(inputs, (void *) input);
-	for (size_t i = 0; i < G_N_ELEMENTS(builds) && again.failures == 0; i++)
-		replay_inputs(&again, sanitizer_named(builds[i]), inputs);
-	if (again.failures == 0 && !interrupted())
-		die("%s failed when its cost was counted, but not when it was run again", input->path);
+	replay_inputs(&again, sanitizer_named(build), inputs);
 	replay->failures += again.failures;
+	return again.failures > 0;
+}
+
+/* ASan gives the better report, if it sees the fault at all. */
+static void
+report_failing(Replay *replay, const Input *input)
+{
+	if (!fails_under(replay, "asan", input) && !fails_under(replay, "cost", input) &&
+		!interrupted())
+		die("%s failed when its cost was counted, but not when it was run again", input->path);
 }
 
 /* The counting build applies no work bound, so ASan's has the last word. */
@@ -89,16 +95,9 @@ judge_grown(Findings *findings, Replay *replay, GBytes *bytes)
 	g_autofree char *path = g_build_filename(findings->out, GROWN_FILE, NULL);
 	Input input = {.path = path, .bytes = bytes};
 	g_autofree char *text = program_text(input_program(&input));
-	g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-	Replay again = *replay;
 
 	write_file(path, text, strlen(text));
-	again.failures = 0;
-	again.deadline = 0;
-	g_ptr_array_add(inputs, &input);
-	replay_inputs(&again, sanitizer_named("asan"), inputs);
-	replay->failures += again.failures;
-	if (again.failures == 0)
+	if (!fails_under(replay, "asan", &input))
 		g_string_append(
 			findings->basis->notes,
 			"    The ratio of work rises with the size, but was no finding in " GROWN_FILE ".\n");
