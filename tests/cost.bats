@@ -54,3 +54,14 @@ setup() {
 	run "$TBMFUZZ" run --with hard-partition-sort-lopsided-slice out/worst-work.tbm
 	expect 0 "PASS: "
 }
+
+# bats test_tags=slow
+@test "a doubled program that only the counting build fails is a finding" {
+	local slow='for (volatile int n = 0; n < tbm->nentries / 128; n++) continue;'
+	local wrong='if (tbm->nentries > 205000) page = NULL;'
+
+	sed -e "s,^-\(.*currblk = blk;\)$,-\1\n+\1\n+#ifndef USE_ASSERT_CHECKING\n+$slow $wrong\n+#endif," \
+		-e 's/^\(@@ -[0-9]*,5 +[0-9]*\),4 /\1,8 /' "$COSTS/add-forgets-page.patch" >large.patch
+	run "$TBMFUZZ" cost --patch large.patch --out out
+	expect 1 "grown-work.tbm: empty-page"
+}

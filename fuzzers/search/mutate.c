@@ -81,16 +81,23 @@ multiply_pages(Program *program, uint64_t factor)
 }
 
 void
+mutate_thin(Program *program)
+{
+	for (Op *op = program->ops; op < program->ops + program->nops; op++)
+		if (op->f[F_PAGES] > HANDPICKED_PAGES)
+			op->f[F_TUPLES] = op->f[F_COPIES] = 1;
+}
+
+void
 mutate_double(Program *program, bool limits_too)
 {
+	/* More TIDs on a page would only add to the linear work. */
+	mutate_thin(program);
 	multiply_pages(program, 2);
 	for (Op *op = program->ops; op < program->ops + program->nops; op++)
 	{
 		op_set(op, F_TIMES, op->f[F_TIMES] * 2);
 		op_set(op, F_STEPS, op->f[F_STEPS] * 2);
-		/* More TIDs on a page would only add to the linear work. */
-		if (op->f[F_PAGES] > HANDPICKED_PAGES)
-			op->f[F_TUPLES] = op->f[F_COPIES] = 1;
 		if (limits_too && op->code == OP_CREATE)
 			op_set(op, F_LIMIT, op->f[F_LIMIT] * 2);
 	}

@@ -19,6 +19,9 @@ void mutate_field(Writer *site);
 /* The same calls at twice the size. */
 void mutate_double(Program *program, bool limits_too);
 
+/* Leaves one TID on each page of the large additions, as mutate_double() does too. */
+void mutate_thin(Program *program);
+
 /*
  * Ends the query and runs it again on other pages with no injected error, as a client does after
  * one.  What the error left in static data is then used.  A program with no room stays as it is.

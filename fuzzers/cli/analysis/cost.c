@@ -6,7 +6,6 @@
 
 #include <math.h>
 
-#include "cli/analysis/cost_growth.h"
 #include "cli/util/files.h"
 #include "search/plan.h"
 #include "search/reduce.h"
@@ -377,7 +376,6 @@ Cost *
 cost_search(const Target *patched)
 {
 	Cost *cost = g_new0(Cost, 1);
-	const Extreme *slowest = &cost->worst[MEASURE_WORK];
 	g_autofree Search *search = g_new0(Search, 1);
 
 	cost->failing = g_ptr_array_new_with_free_func((GDestroyNotify) g_bytes_unref);
@@ -391,9 +389,6 @@ cost_search(const Target *patched)
 	cost->trouble = why_no_result(search);
 	for (Measure measure = 0; measure < MEASURE_COUNT && !cost->trouble; measure++)
 		conclude(search, measure);
-	if (!cost->trouble)
-		cost->grown =
-			cost_grow(&search->counter, &slowest->input, slowest->figure, slowest->counts);
 	for (Direction direction = 0; direction < DIRECTIONS; direction++)
 		for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
 		{
@@ -419,7 +414,6 @@ cost_free(Cost *cost)
 		g_free(cost->worst[measure].input.path);
 	}
 	g_ptr_array_unref(cost->failing);
-	g_bytes_unref(cost->grown);
 	g_free(cost->trouble);
 	g_free(cost);
 }

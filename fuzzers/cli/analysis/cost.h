@@ -19,7 +19,6 @@ typedef struct Cost
 	Extreme worst[MEASURE_COUNT], best[MEASURE_COUNT];  /* the worst are reduced */
 	double highest[FIGURE_COUNT], lowest[FIGURE_COUNT]; /* the ratios, before any reduction */
 	GPtrArray *failing; /* GBytes: for each kind of finding, a program on which `patched` gave it */
-	GBytes *grown;      /* a large program whose ratio of work rose with its size, or NULL */
 	uint64_t uncompared; /* as in Counter */
 	guint64 programs, base_failures;
 } Cost;

@@ -12,13 +12,12 @@
 /* Basic blocks.  The next size would take seconds under ASan, and this one is past most bounds. */
 #define ENOUGH_WORK 1000000000
 
-/* Returns the new ratio; 0 if there is none, and infinity if the target fails. */
+/* Returns the ratio; 0 if there is none, and infinity if the target fails. */
 static double
-try_doubled(Counter *counter, Program *program, bool limits_too, Figure figure, Counts *counts)
+ratio_of(Counter *counter, Program *program, Figure figure, Counts *counts)
 {
 	Counted counted;
 
-	mutate_double(program, limits_too);
 	plan_repair(program, counter->optional);
 	if (sketch_of(program, program->nops).cost > MAX_COST)
 		return 0;
@@ -29,21 +28,33 @@ try_doubled(Counter *counter, Program *program, bool limits_too, Figure figure, 
 }
 
 GBytes *
-cost_grow(Counter *counter, const Input *input, Figure figure, Counts counts)
+cost_grow(const Target *patched, const Extreme *slowest, bool *failed)
 {
 	static Program program, larger;
-	double ratio = counts_ratio(&counts, figure);
+	Counts counts = slowest->counts;
+	double ratio = slowest->ratio;
 	bool limits_too = true, grown = false;
+	g_autofree char *trouble = NULL;
+	Counter counter;
 
+	*failed = false;
 	if (ratio < LEAST_RATIO)
 		return NULL;
-	program_copy(&program, input_program(input));
-	while (ratio < G_MAXDOUBLE && counts.patched[FIGURE_WORK] < ENOUGH_WORK && !interrupted())
+	if ((trouble = counter_open(&counter, patched)))
+		die("%s", trouble);
+	program_copy(&program, input_program(&slowest->input));
+	/* A rise only shows between programs of one shape. */
+	mutate_thin(&program);
+	ratio = ratio_of(&counter, &program, slowest->figure, &counts);
+	grown = ratio == G_MAXDOUBLE;
+	while (ratio > 0 && ratio < G_MAXDOUBLE && counts.patched[FIGURE_WORK] < ENOUGH_WORK &&
+		   !interrupted())
 	{
 		double next;
 
 		program_copy(&larger, &program);
-		next = try_doubled(counter, &larger, limits_too, figure, &counts);
+		mutate_double(&larger, limits_too);
+		next = ratio_of(&counter, &larger, slowest->figure, &counts);
 		if (next >= ratio * LEAST_RISE)
 		{
 			program_copy(&program, &larger);
@@ -56,5 +67,7 @@ cost_grow(Counter *counter, const Input *input, Figure figure, Counts counts)
 		else
 			break;
 	}
+	counter_close(&counter);
+	*failed = ratio == G_MAXDOUBLE;
 	return grown ? program_bytes(&program) : NULL;
 }

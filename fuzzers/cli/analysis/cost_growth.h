@@ -2,13 +2,13 @@
 #ifndef CLI_ANALYSIS_COST_GROWTH_H
 #define CLI_ANALYSIS_COST_GROWTH_H
 
-#include "cli/analysis/cost_count.h"
+#include "cli/analysis/cost.h"
 
 /*
- * Doubles the program, which gave `counts`, for as long as that figure's ratio clearly rises.
- * Returns the largest, which only the work bound can judge; or NULL if the ratio is low or does not
- * rise.
+ * Doubles the program for as long as its ratio clearly rises.  Returns the largest, or NULL if the
+ * ratio is low or does not rise.  Sets `*failed` to whether the counting build gave a finding on
+ * it.
  */
-GBytes *cost_grow(Counter *counter, const Input *input, Figure figure, Counts counts);
+GBytes *cost_grow(const Target *patched, const Extreme *slowest, bool *failed);
 
 #endif

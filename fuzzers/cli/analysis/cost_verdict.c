@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cli/analysis/cost.h"
+#include "cli/analysis/cost_growth.h"
 #include "cli/build/base.h"
 #include "cli/report/report.h"
 #include "cli/report/sharing.h"
@@ -90,14 +90,20 @@ report_failing(Replay *replay, const Input *input)
 
 /* The counting build applies no work bound, so ASan's has the last word. */
 static void
-judge_grown(Findings *findings, Replay *replay, GBytes *bytes)
+judge_growth(Findings *findings, Replay *replay, const Extreme *slowest)
 {
-	g_autofree char *path = g_build_filename(findings->out, GROWN_FILE, NULL);
+	bool failed;
+	g_autoptr(GBytes) bytes = cost_grow(findings->target, slowest, &failed);
+	g_autofree char *path = g_build_filename(findings->out, GROWN_FILE, NULL), *text = NULL;
 	Input input = {.path = path, .bytes = bytes};
-	g_autofree char *text = program_text(input_program(&input));
 
+	if (!bytes)
+		return;
+	text = program_text(input_program(&input));
 	write_file(path, text, strlen(text));
-	if (!fails_under(replay, "asan", &input))
+	if (failed)
+		report_failing(replay, &input);
+	else if (!fails_under(replay, "asan", &input))
 		g_string_append(
 			findings->basis->notes,
 			"    The ratio of work rises with the size, but was no finding in " GROWN_FILE ".\n");
@@ -205,8 +211,7 @@ cost_for_verdict(Findings *findings, Replay *replay, double max_cost)
 		return cost->programs;
 	}
 	note_search(findings, member, cost);
-	if (cost->grown)
-		judge_grown(findings, replay, cost->grown);
+	judge_growth(findings, replay, &cost->worst[MEASURE_WORK]);
 	for (Measure measure = 0; measure < MEASURE_COUNT && max_cost > 0; measure++)
 		if (cost->worst[measure].ratio > max_cost)
 			report_too_high(findings, &cost->worst[measure], max_cost);
