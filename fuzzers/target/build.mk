@@ -135,14 +135,15 @@ objects = $(foreach c,$1,$(if $(call is_aimed,$c,$2),$(AIMED)/)$(subst /tree/,/$
 
 # `check` spends its time in these flavours, where the calls that count and watch are made inline.
 INLINE = $(HOME_TREE)/fuzzers/target/inline-x86-64.sed
-COUNT_EDGES = $(HOME_TREE)/fuzzers/target/count-edges-x86-64.sed
+COUNT_EDGES = $(HOME_TREE)/fuzzers/target/count-edges-x86-64.awk
 INLINED_FLAVOURS = asan asan-O0 no-assert msan real fast coverage cost
 inlined := $(if $(filter x86_64,$(shell uname -m)),$(INLINED_FLAVOURS:=.pg.o))
 direct = $2 -c $1 -o $$(tmp)
 rewritten = $2 -S $1 -o $$(tmp).s && \
-	sed -E -i -f $$(INLINE) $(if $(filter fast.pg.o,$3),-f $$(COUNT_EDGES)) $$(tmp).s && \
+	$(if $4,$4 $$(tmp).s >$$(tmp).t && mv $$(tmp).t $$(tmp).s &&) sed -E -i -f $$(INLINE) $$(tmp).s && \
 	$(CLANG) -fdebug-default-version=4 -c $$(tmp).s -o $$(tmp)
-plainly = $(call $(if $(filter $(inlined),$3),rewritten,direct),$1,$2,$3)
+# $(call plainly,SOURCE,COMMAND,FLAVOUR.SUFFIX,FILTER OF THE ASSEMBLY)
+plainly = $(call $(if $(filter $(inlined),$3),rewritten,direct),$1,$2,$3,$4)
 
 # Under MSan the target gets one optimisation, with its locals prepared so that none loses a check.
 in_registers = $2 -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes -S -emit-llvm $1 -o $$(tmp).in && \
@@ -152,7 +153,7 @@ route.msan = in_registers
 
 aimed = $2 -S -emit-llvm $1 -o $$(tmp).in && \
 	awk -f $$(HOME_TREE)/fuzzers/target/aimed-comparisons.awk $(AIMED)/lines $$(tmp).in >$$(tmp).ll && \
-	$(call plainly,$$(tmp).ll,$2 -Qunused-arguments -Xclang -disable-llvm-passes,$3)
+	$(call plainly,$$(tmp).ll,$2 -Qunused-arguments -Xclang -disable-llvm-passes,$3,awk -f $$(COUNT_EDGES) $(AIMED)/lines)
 route.fast = aimed
 
 # $(call compile,SOURCE,FLAVOUR,SUFFIX,COMMAND,RENAMES)

@@ -9,7 +9,7 @@
 /* What decides how a source becomes an object. */
 #define BUILD_RULES                                                                                \
 	"fuzzers/target/build.mk", "fuzzers/target/inline-x86-64.sed",                                 \
-		"fuzzers/target/count-edges-x86-64.sed", "fuzzers/target/unset-locals.awk",                \
+		"fuzzers/target/count-edges-x86-64.awk", "fuzzers/target/unset-locals.awk",                \
 		"fuzzers/target/aimed-comparisons.awk"
 #define ADAPTER "fuzzers/target/adapter_tidbitmap.c"
 

@@ -64,6 +64,18 @@ size_class(size_t *size)
 	return &free_blocks[((size_t) shift << STEP_BITS) + (last >> shift)];
 }
 
+static void
+map_heap(void)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	heap = mmap((void *) HEAP_ADDRESS, HEAP_BYTES, PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (heap == MAP_FAILED)
+		out_of_memory();
+	/* A large hash table would miss the TLB at nearly every entry. */
+	madvise(heap, HEAP_BYTES, MADV_HUGEPAGE);
+}
+
 void *
 block_malloc(size_t size)
 {
@@ -77,11 +89,7 @@ block_malloc(size_t size)
 	if (!list || sizeof(Block) + size > HEAP_BYTES - used)
 		return NULL;
 	if (!heap)
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		heap = mmap((void *) HEAP_ADDRESS, HEAP_BYTES, PROT_READ | PROT_WRITE,
-					MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (heap == MAP_FAILED)
-		return out_of_memory();
+		map_heap();
 	block = (Block *) (heap + used);
 	block->capacity = size;
 	used += sizeof(Block) + size;
