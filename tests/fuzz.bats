@@ -141,6 +141,12 @@ finds_from_nothing() {
 	summary_has out '.execs < 2000'
 }
 
+# Without the magnifying of each branch, this takes over 50,000 programs.
+@test "an index that wraps at 2^16 pages of one sort is found by magnifying its branch" {
+	finds_from_nothing hard-inline-offset-entries-slot-number-wraps
+	summary_has out '.execs < 20000'
+}
+
 @test "a bug at a number that only the patch knows is found" {
 	run "$TBMFUZZ" fuzz --with threshold-batch --no-corpus --seed 2 --time 120 --out "$BATS_TEST_TMPDIR/out"
 	expect 1 "pages=1500"

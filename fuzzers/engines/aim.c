@@ -2,9 +2,11 @@
 #include "engines/aim.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "driver/feedback.h"
+#include "search/hits.h"
 #include "search/rare.h"
 
 #define MAX_SITES 4096
@@ -25,6 +27,9 @@
 
 /* For each counter, the address of its block and some flags. */
 extern const uintptr_t blocks_start[][2] __asm__("__start___sancov_pcs") __attribute__((weak));
+/* From target/count-edges-x86-64.awk: a wide counter for each branch of the patch. */
+extern uint32_t wide_start[] __asm__("__start_tbmfuzz_hits") __attribute__((weak));
+extern uint32_t wide_stop[] __asm__("__stop_tbmfuzz_hits") __attribute__((weak));
 extern const char text_start[] __asm__("__executable_start"), text_end[] __asm__("etext");
 
 /* The first three say how a comparison's first operand stands to its second. */
@@ -59,7 +64,8 @@ typedef struct Site
 static uint8_t *counters;
 static Edge *edges;
 static Site sites[MAX_SITES];
-static size_t nedges, nsites = 1;
+static Hits hits[MAX_HIT_BRANCHES];
+static size_t nhits, nedges, nsites = 1;
 static uint64_t programs;
 
 /* By address: 0 if it is not watched, UNNUMBERED, or the number of the comparison that is there. */
@@ -98,6 +104,8 @@ before_op(void)
 {
 	for (size_t i = 0; i < nedges; i++)
 		edges[i].before = counters[edges[i].counter];
+	if (nhits > 0)
+		memset(wide_start, 0, nhits * sizeof *wide_start);
 }
 
 /* A branch of the patch is news again in each situation. */
@@ -110,6 +118,9 @@ after_op(uint64_t situation)
 			edges[i].last_op = running_op();
 			feedback_note(SIGNAL_PATCH, i, situation);
 		}
+	for (size_t i = 0; i < nhits; i++)
+		if (wide_start[i] > hits[i].count)
+			hits[i] = (Hits){wide_start[i], running_op() - 1};
 }
 
 void
@@ -139,6 +150,8 @@ aim_start(const char *ranges)
 	for (size_t counter = 0; counter < count; counter++)
 		if (has_patch_code(counter, count))
 			edges[nedges++].counter = counter;
+	nhits = MIN(((uintptr_t) wide_stop - (uintptr_t) wide_start) / sizeof *wide_start,
+				MAX_HIT_BRANCHES);
 	feedback_around_ops(before_op, after_op);
 }
 
@@ -277,6 +290,8 @@ aim_finish(const Program *program)
 	for (size_t number = 1; number < nsites; number++)
 		report_comparison(number);
 	rare_finish(program);
+	hits_note(program, hits, nhits);
+	memset(hits, 0, nhits * sizeof *hits);
 	reached |= reaches;
 	if (reached && !reaches)
 		driver_clear_coverage();

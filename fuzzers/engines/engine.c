@@ -1,7 +1,6 @@
 /* Runs one input for an engine. */
 #include "engines/engine.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -43,20 +42,18 @@ engine_start(void)
 	messages = fdopen(dup(STDERR_FILENO), "w");
 }
 
-/* Turns are counted in programs and not timed, so that a seed gives the same run each time. */
+/* Turns are counted and not timed, so that a seed gives the same run each time. */
 void
-engine_take_turn(void)
+engine_take_turn(uint64_t cost)
 {
 	static uint32_t taken;
-	static long left;
+	static int64_t left;
 	const char *turn;
 
-	if (!record || --left > 0)
+	if (!record || (left -= (int64_t) cost) > 0 || !(turn = getenv(ENV_TURN)))
 		return;
-	turn = getenv(ENV_TURN);
-	left = turn ? strtol(turn, NULL, 10) : LONG_MAX;
-	if (left == LONG_MAX)
-		return;
+	/* What a giant took beyond this turn comes off the next. */
+	left += strtol(turn, NULL, 10);
 	__atomic_store_n(&record->turns_done, taken, __ATOMIC_RELEASE);
 	while (__atomic_load_n(&record->turns_given, __ATOMIC_ACQUIRE) == taken)
 		usleep(REST_MICROSECONDS);

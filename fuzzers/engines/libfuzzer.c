@@ -36,6 +36,8 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 
 static Strategy strategy;
+static bool is_climbing;
+static uint64_t turn_cost; /* of the programs since the last engine_take_turn() */
 static const char *handed; /* the folder from the fast build to ASan's, or NULL */
 
 int
@@ -48,7 +50,7 @@ LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-pa
 	engine_start();
 	aim_start(getenv(ENV_AIM));
 	strategy_take_hints(&driver_options.progress->hints);
-	engine_take_turn();
+	engine_take_turn(0);
 	return 0;
 }
 
@@ -77,6 +79,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	double share = driver_stats.run.work;
 
 	aim_finish(program);
+	turn_cost += is_climbing ? 0 : rare_cost(program);
 	/* Such a program takes too long to run again for each of its allocations. */
 	if (share > URGENT_SHARE)
 		driver_options.progress->hints.count = 0;
@@ -171,7 +174,9 @@ next_input(const uint8_t *data, size_t size, const uint8_t *other, size_t other_
 
 	/* Climbing has a budget of its own, and takes no part of a turn. */
 	if (taken == 0)
-		engine_take_turn();
+		engine_take_turn(turn_cost);
+	turn_cost = taken == 0 ? 0 : turn_cost;
+	is_climbing = taken > 0;
 	if (taken == 0 && !has_hint && seed % OWN_INPUT_ODDS != 0)
 		taken = take_handed(out, capacity);
 	if (taken == 0)

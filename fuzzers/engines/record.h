@@ -5,7 +5,7 @@
 #include "program/bytes.h"
 #include "protocol/progress.h"
 
-#define ENV_TURN "TBMFUZZ_TURN"     /* the programs of one turn, if two processes share a core */
+#define ENV_TURN "TBMFUZZ_TURN"     /* the cost of one turn, if two processes share a core */
 #define ENV_HANDED "TBMFUZZ_HANDED" /* a folder of inputs to run and remove */
 
 typedef struct RecordedInput

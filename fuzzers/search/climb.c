@@ -15,7 +15,10 @@
 #define MAX_STACKED 3
 
 /* The least time that climbing gets, as a part of the other programs'.  A high record raises it. */
-#define TIME_SHARE 0.12
+#define TIME_SHARE 0.08
+
+/* What a record adds to that falls to a third in this cost, or it would take most of a long run. */
+#define COOLING_COST 5e7
 
 /* A rise by this factor is no noise. */
 #define CLEAR_RISE 1.2
@@ -53,7 +56,7 @@ typedef struct Peak
 static struct
 {
 	Peak peaks[OP_COUNT * SIZES];
-	double credit, record;
+	double credit, record, heat;
 	Peak *growing;
 	bool is_running;      /* a program of ours */
 	double doubled_share; /* of the peak that it doubles, or 0 */
@@ -107,8 +110,12 @@ climb_note(const Program *program, double share, size_t op, uint64_t bitmap)
 	Peak *peak;
 
 	if (!is_ours)
-		climb.credit +=
-			(double) rare_cost(program) * MAX(TIME_SHARE, 2 * MIN(climb.record, 1) - TIME_SHARE);
+	{
+		double cost = (double) rare_cost(program);
+
+		climb.credit += cost * MAX(TIME_SHARE, 2 * climb.heat - TIME_SHARE);
+		climb.heat *= exp(-cost / COOLING_COST);
+	}
 	climb.is_running = false;
 	climb.doubled_share = 0;
 	if (share < LEAST_SHARE)
@@ -125,6 +132,7 @@ climb_note(const Program *program, double share, size_t op, uint64_t bitmap)
 	if (is_record)
 	{
 		climb.record = share;
+		climb.heat = MIN(share, 1);
 		climb.credit = MAX(climb.credit, 0) + RECORD_CREDIT * share;
 	}
 	if (!is_ours || has_grown || share > peak->share * CLEAR_RISE)

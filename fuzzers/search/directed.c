@@ -6,6 +6,7 @@
 #include "oracle/oracle.h"
 #include "search/generate.h"
 #include "search/history.h"
+#include "search/magnify.h"
 #include "search/mutate.h"
 #include "search/readers.h"
 #include "search/relate.h"
@@ -18,6 +19,7 @@
 #define FEW_ALLOCATIONS 6  /* hardly any call makes more */
 #define FREE_COST 500      /* a mutant may cost this, and twice its parent, and is always run */
 #define SHRINK_COST 12000  /* half of the mutants of a program of this cost only make it cheaper */
+#define DOUBLED_ONE_IN 4   /* mutants of a program that has not reached its feature */
 #define OWN_PAGES_WEIGHT 8 /* against the pages of other bitmaps */
 
 /*
@@ -27,7 +29,6 @@
 #define MAGNIFY_EVERY 22ULL
 #define GIANT_PAGES ((1 << 16) * 17 / 16)
 #define MIDDLE_PAGES 1024ULL /* the least; the most is 16 times this */
-#define MAGNIFIED_PART 16    /* a smaller part of the largest addition is left as it is */
 
 static uint32_t
 handle_bit(const Op *op, Field field)
@@ -314,6 +315,16 @@ sweep(Writer *site, uint64_t distance)
 	} while (random_one_in(random, code == OP_INTERSECT ? 2 : 4));
 }
 
+static void
+meet_twin(Writer *site, uint64_t distance)
+{
+	size_t at = enclosing_repeat(site->program, site->at) + 1;
+	Writer writer = {site->program, at, site->style, site->random, sketch_of(site->program, at)};
+
+	(void) distance;
+	history_twin(&writer, bitmap_at(site));
+}
+
 /* About how many entries of stock's table the additions before `at` take. */
 static uint64_t
 entries_before(const Program *program, size_t at, uint64_t bitmap)
@@ -392,36 +403,6 @@ flip_shared(Writer *site, uint64_t distance)
 			op_set(op, F_SHARED, !op->f[F_SHARED]);
 }
 
-/* Multiplies the sizes and limits, so that whatever the feature counts may pass `pages`. */
-static bool
-magnify(Writer *site, uint64_t pages)
-{
-	Op *end = site->program->ops + site->program->nops;
-	uint64_t largest = 1, smallest, factor;
-
-	for (Op *op = site->program->ops; op < end; op++)
-		largest = MAX(largest, op->f[F_PAGES]);
-	/* What a limit holds back is no more than the limit. */
-	smallest = largest;
-	for (Op *op = site->program->ops; op < end; op++)
-		if (op->code == OP_CREATE && op->f[F_LIMIT] / ENTRY_BYTES >= largest / 2)
-			smallest = MIN(smallest, MAX(op->f[F_LIMIT] / ENTRY_BYTES, 1));
-	factor = pages / smallest + 1;
-	for (Op *op = site->program->ops; op < end; op++)
-	{
-		if (op->f[F_PAGES] * MAGNIFIED_PART >= largest && op->f[F_PAGES] > 1 &&
-			op->f[F_PATTERN] != PATTERN_BUCKETS)
-		{
-			op_set(op, F_PAGES, op->f[F_PAGES] * factor);
-			op->f[F_TUPLES] = MIN(op->f[F_TUPLES], 2);
-			op->f[F_COPIES] = 1;
-		}
-		if (op->code == OP_CREATE && op->f[F_LIMIT] < ROOMY * largest * factor)
-			op_set(op, F_LIMIT, MIN(op->f[F_LIMIT], ROOMY * largest) * factor);
-	}
-	return largest > 1 && factor > 1 && rare_cost(site->program) < GIANT_MAX_COST;
-}
-
 /* The weights are for a feature that has been reached, and for one that is some distance away. */
 static const struct
 {
@@ -436,6 +417,7 @@ static const struct
 	{{1, 4}, pump},            /* a count that only many calls reach */
 	{{3, 0}, surround},        /* state that should not have outlived the operation */
 	{{6, 1}, sweep},           /* the same, on every page */
+	{{4, 0}, meet_twin},       /* the rare state as an operand, where each of its TIDs counts */
 	{{3, 0}, fill_table},      /* the same call, while the table grows */
 	{{2, 0}, interrupt},       /* what an ERROR in the middle of it leaves behind */
 	{{2, 0}, flip_shared},     /* the same calls in the other sort of memory */
@@ -457,10 +439,15 @@ directed_mutate(Program *program, Sighting sighting, Random *random)
 	if (sighting.op < program->nops && random_one_in(random, 2))
 		slice(&site);
 	if (sighting.distance == 0 && random_below(random, MAGNIFY_EVERY * GIANT_PAGES) < cost)
-		return magnify(&site, GIANT_PAGES);
+		return magnify_to(program, GIANT_PAGES);
 	if (sighting.distance == 0 && cost < middle &&
 		random_below(random, MAGNIFY_EVERY * middle) < cost)
-		return magnify(&site, middle);
+		return magnify_to(program, middle);
+	if (sighting.distance > 0 && random_one_in(random, DOUBLED_ONE_IN))
+	{
+		mutate_double(program, !random_one_in(random, 4));
+		return rare_cost(program) < GIANT_MAX_COST;
+	}
 	if (random_below(random, cost + SHRINK_COST) < MIN(cost, 3ULL * SHRINK_COST) + FREE_COST)
 	{
 		if (rare_cost(program) > cost / 2)

@@ -9,6 +9,7 @@
 
 #define MAX_TRIES 16   /* to draw an operation that applies; some states allow hardly any */
 #define SCOPE_ONE_IN 4 /* programs is of the small scope */
+#define TWIN_ONE_IN 24
 #define DEEPEST_ONE_IN 256
 #define CHURN_ONE_IN 8      /* programs fills and thins one bitmap by turns */
 #define PLAN_ONE_IN 24      /* programs is a plan tree, as the executor runs it */
@@ -167,6 +168,9 @@ generate_ops(Writer *writer)
 
 	if (random_below(writer->random, 16) < writer->style->related_in_8 && history_revisit(writer))
 		return;
+	if (random_one_in(writer->random, TWIN_ONE_IN) &&
+		history_twin(writer, pick_handle(writer, writer->sketch.writable)))
+		return;
 	if (random_one_in(writer->random, DEEPEST_ONE_IN) && history_deepest(writer))
 		return;
 	for (int tries = 0; tries < MAX_TRIES && !op; tries++)
@@ -282,6 +286,8 @@ generate_from(Program *program, uint64_t recipe, Random *random)
 	if (style.scale >= SCALE_LARGE && writer.sketch.live &&
 		random_one_in(random, style.scale == SCALE_HUGE ? 2 : 6))
 		write_combination(&writer, OP_UNION);
+	else if (style.scale >= SCALE_SMALL && random_one_in(random, 8))
+		history_twin(&writer, pick_handle(&writer, writer.sketch.writable));
 }
 
 void

@@ -120,6 +120,58 @@ history_deepest(Writer *writer)
 	return true;
 }
 
+/* Writes for `twin` the additions that went into `bitmap` before `end`, itself or by a union. */
+static void
+copy_additions(Writer *writer, size_t end, uint64_t bitmap, uint64_t twin)
+{
+	uint32_t sources = BIT(bitmap);
+
+	/* Backwards, so the twin also gets them in another order. */
+	for (size_t i = end, copied = 0; i-- > 0 && sources && copied < MAX_AGAIN;)
+	{
+		Op op = writer->program->ops[i];
+
+		if (!op_has(op.code, F_BITMAP) || !(sources & BIT(op.f[F_BITMAP])))
+			continue;
+		if (op.code == OP_CREATE)
+			sources &= ~BIT(op.f[F_BITMAP]);
+		else if (op.code == OP_UNION)
+			sources |= BIT(op.f[F_OTHER]);
+		else if (op.code == OP_ADD || op.code == OP_BATCH || op.code == OP_ADD_PAGE)
+		{
+			op_set(&op, F_BITMAP, twin);
+			copied += put_op(writer, &op) != NULL;
+		}
+	}
+}
+
+bool
+history_twin(Writer *writer, uint64_t bitmap)
+{
+	Random *random = writer->random;
+	uint64_t twin = lowest_free_bitmap(writer);
+	size_t end = writer->at;
+	Op create = op_make(OP_CREATE);
+	Opcode code = random_one_in(random, 3) ? OP_UNION : OP_INTERSECT;
+
+	if (twin == NO_SLOT || bitmap == NO_SLOT || !(writer->sketch.writable & BIT(bitmap)))
+		return false;
+	op_set(&create, F_BITMAP, twin);
+	op_set(&create, F_SHARED, style_value(writer->style, &create, F_SHARED));
+	op_set(&create, F_LIMIT,
+		   random_one_in(random, 3) ? style_value(writer->style, &create, F_LIMIT)
+									: MAX(DEFAULT_WORK_MEM, ROOMY * writer->sketch.pages[bitmap]));
+	put_op(writer, &create);
+	/* A union into an empty bitmap shows as much. */
+	if (code == OP_INTERSECT || random_one_in(random, 2))
+		copy_additions(writer, end, bitmap, twin);
+	if (random_one_in(random, 3))
+		put_on(writer, code, bitmap, F_OTHER, twin);
+	else
+		put_on(writer, code, twin, F_OTHER, bitmap);
+	return true;
+}
+
 /* One less puts the use after the rounds exactly `edge` from the use before them. */
 static uint64_t
 beside(Random *random, uint64_t edge)
@@ -374,6 +426,9 @@ history_giant(Writer *writer)
 	put_op(writer, &create);
 	put_op(writer, &batch);
 	writer->style = &tiny;
+	/* Beside a distant page, all the others agree in the bits that a sort or a tree tries first. */
+	if (random_one_in(random, 3))
+		touch(writer, 0, random_below(random, INVALID_BLOCK));
 	if (random_one_in(random, batch.code == OP_ADD_PAGE ? 2 : 4))
 		thin_and_refill(writer, &create, &batch);
 	else if (random_one_in(random, 3))

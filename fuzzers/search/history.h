@@ -16,6 +16,12 @@ bool history_revisit(Writer *writer);
  */
 bool history_deepest(Writer *writer);
 
+/*
+ * A second bitmap gets the same additions, under another limit, and the two are combined.  Every
+ * TID of both then bears on the result.  False if nothing was written.
+ */
+bool history_twin(Writer *writer, uint64_t bitmap);
+
 /* Many calls on one bitmap, or the last few operations again.  False if nothing was written. */
 bool history_repeat(Writer *writer);
 

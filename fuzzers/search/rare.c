@@ -1,4 +1,4 @@
-/* Keeps an account and two programs for each feature. */
+/* Keeps an account and three programs for each feature. */
 #include "search/rare.h"
 
 #include <math.h>
@@ -19,6 +19,7 @@ typedef struct Example
 {
 	uint8_t *bytes; /* NULL if there is none */
 	size_t size;
+	uint64_t cost;
 	Sighting sighting;
 } Example;
 
@@ -26,6 +27,9 @@ typedef struct Feature
 {
 	/* The first is quick to run.  The second drifts, and so meets the feature in other states. */
 	Example cheapest, latest;
+	/* At any price: a depth or a number of levels only rises by 1 when the size doubles. */
+	Example nearest;
+	int64_t nearest_lead; /* the cost of the times that it was chosen, less that of the others' */
 	uint64_t least_price; /* 0 while it is set aside */
 	uint64_t recipe;      /* of the latest new program that showed it, or 0 */
 	double charged;
@@ -75,61 +79,103 @@ rare_cost(const Program *program)
 	return RARE_RUN_COST + sketch_of(program, program->nops).cost;
 }
 
-static void
-keep(Example *example, Sighting sighting, const uint8_t *bytes, size_t size)
+static struct
 {
+	const Program *program;
+	uint64_t cost;
+	size_t size; /* 0 until it is encoded */
+	uint8_t bytes[PROGRAM_MAX_BYTES];
+} finished;
+
+static void
+keep(Example *example, Sighting sighting)
+{
+	if (finished.size == 0)
+		finished.size = bytes_encode(finished.program, finished.bytes, sizeof finished.bytes);
 	free(example->bytes);
-	*example = (Example){malloc(size), size, sighting};
+	*example = (Example){malloc(finished.size), finished.size, finished.cost, sighting};
 	if (!example->bytes)
 		abort();
-	memcpy(example->bytes, bytes, size);
+	memcpy(example->bytes, finished.bytes, finished.size);
+}
+
+/* Whether the running program has come as near to the feature as any before it. */
+static bool
+has_matched(const Feature *feature)
+{
+	return feature->is_seen && (feature->least_price == 0 ||
+								feature->seen.distance <= feature->nearest.sighting.distance);
+}
+
+static void
+settle(Feature *feature, double charge)
+{
+	Sighting sighting = feature->seen;
+	uint64_t price = finished.cost + RARE_STEP_COST * sighting.distance;
+	bool is_new = feature->least_price == 0, is_best = is_new || price <= feature->least_price;
+	bool is_nearer = !is_new && sighting.distance < feature->nearest.sighting.distance;
+
+	if (!feature->cheapest.bytes)
+		known[nknown++] = feature;
+	if (has_matched(feature))
+	{
+		/* A distance that every program matches is no more rare than a branch that all take. */
+		feature->charged += is_nearer ? 0 : charge / feature->weight;
+		feature->recipe = running_recipe ? running_recipe : feature->recipe;
+		if (is_new || is_nearer || finished.cost < feature->nearest.cost)
+			keep(&feature->nearest, sighting);
+	}
+	if (is_best || (sighting.distance == 0 && price <= MAX_DRIFT * feature->least_price))
+		keep(&feature->latest, sighting);
+	feature->is_seen = false;
+	if (!is_best)
+		return;
+	/* Most of the charge was for large programs, and a small one can do more with it. */
+	if (price < feature->least_price / 2)
+		feature->charged /= 2;
+	feature->least_price = price;
+	keep(&feature->cheapest, sighting);
 }
 
 void
 rare_finish(const Program *program)
 {
-	static uint8_t bytes[PROGRAM_MAX_BYTES];
-	size_t size = 0;
-	uint64_t cost = rare_cost(program);
-	double charge = pow((double) cost, CHARGE_POWER);
+	double charge;
 
+	finished.program = program;
+	finished.cost = rare_cost(program);
+	finished.size = 0;
+	charge = pow((double) finished.cost, CHARGE_POWER);
 	/* A mutant that has missed its feature was still run for its sake. */
-	if (chosen && !(chosen->is_seen && chosen->seen.distance == 0))
+	if (chosen && !has_matched(chosen))
 		chosen->charged += charge / chosen->weight;
 	chosen = NULL;
 	while (nseen > 0)
-	{
-		Feature *feature = seen[--nseen];
-		bool arrives = feature->seen.distance == 0;
-		uint64_t price = cost + RARE_STEP_COST * feature->seen.distance;
-		bool is_best = feature->least_price == 0 || price <= feature->least_price;
-
-		feature->is_seen = false;
-		if (!feature->cheapest.bytes)
-			known[nknown++] = feature;
-		if (arrives && running_recipe)
-			feature->recipe = running_recipe;
-		if (arrives)
-			feature->charged += charge / feature->weight;
-		if (!is_best && (!arrives || price > MAX_DRIFT * feature->least_price))
-			continue;
-		size = size ? size : bytes_encode(program, bytes, sizeof bytes);
-		keep(&feature->latest, feature->seen, bytes, size);
-		if (!is_best)
-			continue;
-		/* Most of the charge was for large programs, and a small one can do more with it. */
-		if (price < feature->least_price / 2)
-			feature->charged /= 2;
-		feature->least_price = price;
-		keep(&feature->cheapest, feature->seen, bytes, size);
-	}
+		settle(seen[--nseen], charge);
 	running_recipe = 0;
+}
+
+/* If the nearest is another, it gets half of the time. */
+static const Example *
+choose_example(Feature *feature)
+{
+	static unsigned turn;
+	const Example *example = turn++ % 3 == 0 ? &feature->cheapest : &feature->latest;
+
+	if (feature->nearest.sighting.distance >= feature->cheapest.sighting.distance)
+		return example;
+	if (feature->nearest_lead > 0)
+	{
+		feature->nearest_lead -= (int64_t) example->cost;
+		return example;
+	}
+	feature->nearest_lead += (int64_t) feature->nearest.cost;
+	return &feature->nearest;
 }
 
 bool
 rare_choose(Program *program, Sighting *sighting)
 {
-	static unsigned turn;
 	const Example *example;
 
 	chosen = NULL;
@@ -138,7 +184,7 @@ rare_choose(Program *program, Sighting *sighting)
 			chosen = known[i];
 	if (!chosen)
 		return false;
-	example = turn++ % 3 == 0 ? &chosen->cheapest : &chosen->latest;
+	example = choose_example(chosen);
 	bytes_decode(program, example->bytes, example->size);
 	*sighting = example->sighting;
 	return true;

@@ -8,7 +8,9 @@
 #include "program/bytes.h"
 #include "protocol/message.h"
 #include "search/directed.h"
+#include "search/faults.h"
 #include "search/generate.h"
+#include "search/hits.h"
 #include "search/mutate.h"
 #include "search/threshold.h"
 
@@ -29,22 +31,6 @@ strategy_take_hints(Hints *from)
 {
 	hints = from;
 	thresholds_set(getenv(ENV_THRESHOLDS));
-}
-
-/* Fault injection: repeats the last program, failing an allocation that the driver pointed out. */
-static bool
-follow_hint(Program *last)
-{
-	Op fail = op_make(OP_FAIL);
-
-	if (!hints || hints->count == 0 || hints->count > MAX_HINTS)
-		return false;
-	op_set(&fail, F_NTH, hints->allocations[--hints->count]);
-	if (last->nops > 0 && last->ops[0].code == OP_FAIL)
-		program_remove(last, 0, 1);
-	else if (hints->keeps_state)
-		mutate_retry(last);
-	return program_insert(last, 0, &fail);
 }
 
 static Program last_made;
@@ -118,11 +104,11 @@ strategy_next(Strategy strategy, uint64_t seed, const uint8_t *data, size_t size
 
 	if (hints)
 		style_target = *hints;
-	if (strategy != STRATEGY_GENERATE && follow_hint(&last_made))
+	if (strategy != STRATEGY_GENERATE && hints && faults_next(&last_made, hints))
 		return bytes_encode(&last_made, out, MIN(capacity, MUTATOR_MAX_BYTES));
 	if (!mutates)
 		generate_new(&last_made, &random);
-	else if (!aim_at_rare(&last_made, &random))
+	else if (!hits_next(&last_made) && !aim_at_rare(&last_made, &random))
 	{
 		bytes_decode(&last_made, data, size);
 		bytes_decode(&second, other, other ? other_size : 0);

@@ -78,7 +78,7 @@ draw_limit(const Style *style)
 	static const unsigned weights[SCALE_COUNT][6] = {
 		[SCALE_TINY] = {2, 4, 7, 3, 0, 0},
 		[SCALE_SMALL] = {2, 4, 0, 0, 10, 0},
-		[SCALE_LARGE] = {2, 4, 0, 0, 3, 7},
+		[SCALE_LARGE] = {2, 4, 0, 2, 2, 6},
 		[SCALE_HUGE] = {6, 2, 0, 0, 2, 6},
 	};
 	static const uint64_t overflows[] = {1ULL << 31, 1ULL << 32, 1ULL << 32,

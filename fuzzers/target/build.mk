@@ -122,8 +122,7 @@ renames = --redefine-sym __sanitizer_cov_trace_pc=tbmfuzz_tick \
 	$(foreach f,malloc calloc realloc free,--redefine-sym $f=tbmfuzz_$f) \
 	$(if $(filter fast,$1),$(foreach f,$(COMPARISONS),--redefine-sym __sanitizer_cov_trace_$f=tbmfuzz_$f)) \
 	$(if $(filter measure,$1),--redefine-sym memset=tbmfuzz_memset) \
-	$(if $(filter cost,$1),$(foreach f,memcpy memmove memset,--redefine-sym $f=tbmfuzz_$f)) \
-	$(if $(filter tsan,$1),$(foreach f,memcpy memmove memset,--redefine-sym $f=tbmfuzz_$f)) \
+	$(if $(filter cost fast tsan,$1),$(foreach f,memcpy memmove memset,--redefine-sym $f=tbmfuzz_$f)) \
 	$(if $(has_asan),$(foreach f,memcpy memmove memset,--redefine-sym __asan_$f=tbmfuzz_$f))
 
 # The fast build of the target depends on which lines the patch adds, so it lives beside their list.

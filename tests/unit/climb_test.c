@@ -113,6 +113,26 @@ TEST(linear_work_leaves_most_of_the_time_to_the_other_searches)
 	assert_in_range(costs[true], costs[false] / 20, costs[false] / 5);
 }
 
+TEST(a_record_that_leads_nowhere_stops_taking_the_time)
+{
+	Random random = {1};
+	uint64_t costs[2] = {0};
+
+	note(small, 0.9, SIZE_MAX, 0);
+	for (int round = 0; round < 50 * ROUNDS; round++)
+	{
+		bool climbs = climb_next(&program, &random);
+
+		if (!climbs)
+			parse(&program, "create b0\nbatch b0 pages=20000");
+		costs[climbs] += rare_cost(&program);
+		climb_note(&program, 0, SIZE_MAX, 0);
+		/* It is charged for the high work that it expects. */
+		costs[true] += climbs ? 20 * rare_cost(&program) : 0;
+	}
+	assert_in_range(costs[true], 1, costs[false] / 3);
+}
+
 int
 main(void)
 {
@@ -123,6 +143,7 @@ main(void)
 		cmocka_unit_test_setup(quadratic_work_is_followed_to_the_bound, reset),
 		cmocka_unit_test_setup(a_high_flat_peak_does_not_hide_a_low_one_that_grows, reset),
 		cmocka_unit_test_setup(linear_work_leaves_most_of_the_time_to_the_other_searches, reset),
+		cmocka_unit_test_setup(a_record_that_leads_nowhere_stops_taking_the_time, reset),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

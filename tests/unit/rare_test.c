@@ -72,15 +72,31 @@ TEST(a_cheaper_program_replaces_a_large_one_and_a_larger_does_not)
 		assert_chooses(seldom);
 }
 
-TEST(a_nearer_program_wins_unless_it_costs_more_than_the_way_that_it_saves)
+TEST(the_nearest_program_shares_the_time_with_the_one_that_is_cheapest_for_its_distance)
 {
+	static const char middle[] = "create b0\nbatch b0 pages=100";
+	Sighting sighting;
+
 	run(common, COUNTER, 200);
-	run("create b0\nbatch b0 pages=100", COUNTER, 101);
-	run("create b0\nbatch b0 pages=90000", COUNTER, 3);
-	assert_int_equal(assert_chooses("create b0\nbatch b0 pages=100").distance, 101);
+	run(middle, COUNTER, 101);
+	run("create b0\nbatch b0 pages=9000", COUNTER, 3);
+	assert_int_equal(assert_chooses("create b0\nbatch b0 pages=9000").distance, 3);
+	for (int i = 0; i < 30; i++)
+		assert_int_equal(assert_chooses(middle).distance, 101);
+	for (int i = 0; i < 5 && rare_choose(&program, &sighting) && sighting.distance != 3; i++)
+		continue;
+	assert_int_equal(sighting.distance, 3);
 	rare_forget(COUNTER);
 	run(common, COUNTER, 5000);
 	assert_int_equal(assert_chooses(common).distance, 5000);
+}
+
+TEST(a_distance_that_every_program_matches_is_not_rare)
+{
+	run(seldom, SELDOM, 0);
+	for (int i = 0; i < 1000; i++)
+		run(common, COUNTER, 63);
+	assert_chooses(seldom);
 }
 
 TEST(a_feature_keeps_the_recipe_of_the_last_new_program_that_reached_it)
@@ -145,6 +161,8 @@ count_mutants(const char *text, Sighting sighting, const char *wanted_text)
 
 TEST(a_distance_is_closed_by_a_count_or_by_repetition)
 {
+	assert_true(count_mutants("create b0 limit=1MB\nbatch b0 pages=700", (Sighting){1, 2},
+							  "create b0 limit=2MB\nbatch b0 pages=1400") >= ROUNDS / 10);
 	assert_true(count_mutants("create b0\nbatch b0 pages=7", (Sighting){1, 1234},
 							  "create b0\nbatch b0 pages=1241") >= 20);
 	assert_true(count_mutants("create b0\ncreate b1\nunion b0 b1", (Sighting){2, 333},
@@ -164,6 +182,17 @@ TEST(a_sweep_meets_every_page_again)
 	assert_true(count_mutants("create b0\nbatch b0 block=9 pages=77", (Sighting){1, 0},
 							  "create b0\nbatch b0 block=9 pages=77\n"
 							  "batch b0 block=9 pages=77 offset=2") >= 5);
+}
+
+TEST(a_twin_gets_what_went_into_a_bitmap_and_is_combined_with_it)
+{
+	const char *text =
+		"create b0 limit=1kB\nbatch b0 pages=77\ncreate b1\nadd b1 block=99\nunion b0 b1";
+	char wanted[512];
+
+	snprintf(wanted, sizeof wanted,
+			 "%s\ncreate b2\nadd b2 block=99\nbatch b2 pages=77\nintersect b2 b0", text);
+	assert_true(count_mutants(text, (Sighting){4, 0}, wanted) >= 10);
 }
 
 TEST(a_table_is_filled_so_that_the_operation_makes_it_grow)
@@ -259,13 +288,16 @@ main(void)
 		cmocka_unit_test_teardown(a_cheaper_program_replaces_a_large_one_and_a_larger_does_not,
 								  forget_all),
 		cmocka_unit_test_teardown(
-			a_nearer_program_wins_unless_it_costs_more_than_the_way_that_it_saves, forget_all),
+			the_nearest_program_shares_the_time_with_the_one_that_is_cheapest_for_its_distance,
+			forget_all),
+		cmocka_unit_test_teardown(a_distance_that_every_program_matches_is_not_rare, forget_all),
 		cmocka_unit_test_teardown(
 			a_feature_keeps_the_recipe_of_the_last_new_program_that_reached_it, forget_all),
 		cmocka_unit_test(programs_of_one_recipe_differ_but_stay_near_the_same_blocks),
 		cmocka_unit_test(a_table_is_filled_so_that_the_operation_makes_it_grow),
 		cmocka_unit_test(a_distance_is_closed_by_a_count_or_by_repetition),
 		cmocka_unit_test(a_slice_keeps_both_operands_and_drops_the_rest),
+		cmocka_unit_test(a_twin_gets_what_went_into_a_bitmap_and_is_combined_with_it),
 		cmocka_unit_test(a_sweep_meets_every_page_again),
 		cmocka_unit_test(an_operation_is_interrupted_and_tried_again_if_the_target_keeps_state),
 		cmocka_unit_test(a_magnified_program_passes_2_to_the_16_within_its_limit),

@@ -13,9 +13,9 @@ typedef enum Engine
 
 extern const char *const engine_names[2];
 
-/* One libFuzzer job runs so many programs under ASan, then so many in the fast build, and so on. */
-#define ASAN_TURN 50
-#define FAST_TURN 700
+/* One libFuzzer job runs programs of this cost under ASan, then in the fast build, and so on. */
+#define ASAN_TURN 100000
+#define FAST_TURN 1400000
 
 typedef struct FuzzerPlan
 {

@@ -1,0 +1,184 @@
+/* Keeps for each branch the program that takes it most often for its cost, and magnifies that. */
+#include "search/hits.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "program/bytes.h"
+#include "search/directed.h"
+#include "search/magnify.h"
+#include "search/mutate.h"
+
+/* A round first gathers programs for this cost. */
+#define GATHERING_COST 500000
+
+/* Prices are blurred by up to this factor, so that each round has other programs. */
+#define BLUR 3
+
+/* A count that is partly constant takes several steps, and one that is all constant never arrives.
+ */
+#define MAX_STEPS 3
+
+typedef struct Goal
+{
+	uint64_t count;
+	uint64_t least;      /* fewer hits or pages say little of what a larger program would do */
+	uint64_t most_pages; /* in one addition */
+	double share;        /* its cost, as a part of the other programs' */
+} Goal;
+
+/* The first passes small arrays and first tables, and lets quadratic work show at little cost. */
+static const Goal goals[] = {{1 << 11, 4, 1 << 15, 0.06}, {1 << 16, 24, (1 << 18) - 1, 0.06}};
+
+typedef struct Branch
+{
+	uint8_t *bytes; /* its program, or NULL */
+	size_t size;
+	uint64_t price, name; /* the cost once it is magnified, and which program it is */
+	Hits hits;
+	unsigned steps; /* MAX_STEPS once it has arrived, or cannot */
+} Branch;
+
+/* One pass over the branches, for one goal. */
+typedef struct Round
+{
+	Branch branches[MAX_HIT_BRANCHES];
+	uint64_t gathered; /* the cost of the programs since it began */
+	uint64_t running;  /* the name of the program whose magnified form is running, or 0 */
+	double debt;
+} Round;
+
+static Round rounds[COUNT_OF(goals)];
+static size_t nbranches;
+static uint64_t programs; /* their numbers are their names */
+
+static void
+start_round(Round *round)
+{
+	for (Branch *branch = round->branches; branch < round->branches + nbranches; branch++)
+	{
+		free(branch->bytes);
+		*branch = (Branch){0};
+	}
+	round->gathered = 0;
+}
+
+void
+hits_reset(void)
+{
+	for (size_t i = 0; i < COUNT_OF(rounds); i++)
+		start_round(&rounds[i]);
+	memset(rounds, 0, sizeof rounds);
+	programs = 0;
+}
+
+/* With room for a few that are counted otherwise. */
+static uint64_t
+factor_for(const Goal *goal, Hits hits)
+{
+	return (goal->count + goal->count / 16) / hits.count + 1;
+}
+
+static void
+keep(Branch *branch, const Program *program, Hits hits, uint64_t price)
+{
+	static uint8_t bytes[PROGRAM_MAX_BYTES];
+
+	branch->size = bytes_encode(program, bytes, sizeof bytes);
+	free(branch->bytes);
+	if (!(branch->bytes = malloc(branch->size)))
+		abort();
+	memcpy(branch->bytes, bytes, branch->size);
+	branch->hits = hits;
+	branch->price = price;
+	branch->name = programs;
+}
+
+static void
+note_for_goal(const Goal *goal, Round *round, const Program *program, uint64_t cost,
+			  const Hits *hits)
+{
+	uint64_t pages = magnify_largest(program);
+	uint64_t blurred = (cost - RARE_RUN_COST) * (1 + mix64(programs) % BLUR);
+
+	round->gathered += cost;
+	round->debt = MAX(0, round->debt + (double) cost * (round->running ? 1 : -goal->share));
+	for (size_t i = 0; i < nbranches && (round->running || pages >= goal->least); i++)
+	{
+		Branch *branch = &round->branches[i];
+		bool is_step = round->running && branch->name == round->running;
+		bool arrives = hits[i].count > goal->count;
+		uint64_t factor;
+
+		branch->steps += is_step;
+		/* A program that arrives by chance does not count, so that each round tries all again. */
+		if ((round->running && arrives) || (is_step && hits[i].count < 2 * branch->hits.count))
+			branch->steps = MAX_STEPS;
+		if (hits[i].count < goal->least || arrives || branch->steps >= MAX_STEPS)
+			continue;
+		factor = factor_for(goal, hits[i]);
+		if (pages * factor > goal->most_pages)
+			branch->steps = is_step ? MAX_STEPS : branch->steps;
+		else if (is_step ||
+				 (branch->steps == 0 && (!branch->bytes || blurred * factor < branch->price)))
+			keep(branch, program, hits[i], blurred * factor);
+	}
+	round->running = 0;
+}
+
+void
+hits_note(const Program *program, const Hits *hits, size_t branches)
+{
+	uint64_t cost = rare_cost(program);
+
+	programs++;
+	nbranches = MIN(branches, MAX_HIT_BRANCHES);
+	for (size_t i = 0; i < COUNT_OF(goals); i++)
+		note_for_goal(&goals[i], &rounds[i], program, cost, hits);
+}
+
+static Branch *
+cheapest_branch(Round *round)
+{
+	Branch *chosen = NULL;
+
+	for (Branch *branch = round->branches; branch < round->branches + nbranches; branch++)
+		if (branch->bytes && branch->steps < MAX_STEPS &&
+			(!chosen || branch->price < chosen->price))
+			chosen = branch;
+	return chosen;
+}
+
+static bool
+next_for_goal(const Goal *goal, Round *round, Program *program)
+{
+	Branch *branch;
+
+	if (round->debt > 0 || round->gathered < GATHERING_COST)
+		return false;
+	while ((branch = cheapest_branch(round)))
+	{
+		bytes_decode(program, branch->bytes, branch->size);
+		if (branch->hits.op < program->nops)
+			directed_slice(program, branch->hits.op);
+		magnify_by(program, factor_for(goal, branch->hits));
+		if (rare_cost(program) < GIANT_MAX_COST)
+		{
+			round->running = branch->name;
+			return true;
+		}
+		branch->steps = MAX_STEPS;
+	}
+	start_round(round);
+	return false;
+}
+
+bool
+hits_next(Program *program)
+{
+	for (size_t i = 0; i < COUNT_OF(goals); i++)
+		if (next_for_goal(&goals[i], &rounds[i], program))
+			return true;
+	return false;
+}
