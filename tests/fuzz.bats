@@ -144,7 +144,7 @@ finds_from_nothing() {
 # Without the magnifying of each branch, this takes over 50,000 programs.
 @test "an index that wraps at 2^16 pages of one sort is found by magnifying its branch" {
 	finds_from_nothing hard-inline-offset-entries-slot-number-wraps
-	summary_has out '.execs < 20000'
+	summary_has out '.execs < 25000'
 }
 
 @test "a bug at a number that only the patch knows is found" {

@@ -29,7 +29,7 @@ typedef struct Goal
 } Goal;
 
 /* The first passes small arrays and first tables, and lets quadratic work show at little cost. */
-static const Goal goals[] = {{1 << 11, 4, 1 << 15, 0.06}, {1 << 16, 24, (1 << 18) - 1, 0.06}};
+static const Goal goals[] = {{1 << 11, 4, 1 << 15, 0.06}, {1 << 16, 24, (1 << 18) - 1, 0.12}};
 
 typedef struct Branch
 {
@@ -37,6 +37,7 @@ typedef struct Branch
 	size_t size;
 	uint64_t price, name; /* the cost once it is magnified, and which program it is */
 	Hits hits;
+	uint64_t sightings;
 	unsigned steps; /* MAX_STEPS once it has arrived, or cannot */
 } Branch;
 
@@ -108,21 +109,24 @@ note_for_goal(const Goal *goal, Round *round, const Program *program, uint64_t c
 	{
 		Branch *branch = &round->branches[i];
 		bool is_step = round->running && branch->name == round->running;
-		bool arrives = hits[i].count > goal->count;
+		/* An inner loop would arrive with few pages, and take no other branch with it. */
+		Hits seen = {(uint32_t) MIN(hits[i].count, pages), hits[i].op};
+		bool arrives = seen.count > goal->count;
 		uint64_t factor;
 
 		branch->steps += is_step;
 		/* A program that arrives by chance does not count, so that each round tries all again. */
-		if ((round->running && arrives) || (is_step && hits[i].count < 2 * branch->hits.count))
+		if ((round->running && arrives) || (is_step && seen.count < 2 * branch->hits.count))
 			branch->steps = MAX_STEPS;
-		if (hits[i].count < goal->least || arrives || branch->steps >= MAX_STEPS)
+		if (seen.count < goal->least || arrives || branch->steps >= MAX_STEPS)
 			continue;
-		factor = factor_for(goal, hits[i]);
+		branch->sightings++;
+		factor = factor_for(goal, seen);
 		if (pages * factor > goal->most_pages)
 			branch->steps = is_step ? MAX_STEPS : branch->steps;
 		else if (is_step ||
 				 (branch->steps == 0 && (!branch->bytes || blurred * factor < branch->price)))
-			keep(branch, program, hits[i], blurred * factor);
+			keep(branch, program, seen, blurred * factor);
 	}
 	round->running = 0;
 }
@@ -138,14 +142,15 @@ hits_note(const Program *program, const Hits *hits, size_t branches)
 		note_for_goal(&goals[i], &rounds[i], program, cost, hits);
 }
 
+/* A rare branch is worth a higher price, as its program takes many common ones too. */
 static Branch *
-cheapest_branch(Round *round)
+choose_branch(Round *round)
 {
 	Branch *chosen = NULL;
 
 	for (Branch *branch = round->branches; branch < round->branches + nbranches; branch++)
 		if (branch->bytes && branch->steps < MAX_STEPS &&
-			(!chosen || branch->price < chosen->price))
+			(!chosen || branch->sightings * branch->price < chosen->sightings * chosen->price))
 			chosen = branch;
 	return chosen;
 }
@@ -157,7 +162,7 @@ next_for_goal(const Goal *goal, Round *round, Program *program)
 
 	if (round->debt > 0 || round->gathered < GATHERING_COST)
 		return false;
-	while ((branch = cheapest_branch(round)))
+	while ((branch = choose_branch(round)))
 	{
 		bytes_decode(program, branch->bytes, branch->size);
 		if (branch->hits.op < program->nops)

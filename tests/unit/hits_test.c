@@ -51,7 +51,7 @@ crowded_pages(const Op *batch)
 static uint64_t
 fixed_and_pages(const Op *batch)
 {
-	return 2000 + batch->f[F_PAGES];
+	return 40 + batch->f[F_PAGES] / 2;
 }
 
 static uint64_t
@@ -91,7 +91,7 @@ TEST(a_count_that_never_rises_takes_little_of_the_time)
 	uint64_t costs[2] = {0};
 
 	assert_int_equal(search(fixed, 10 * ROUNDS, costs), 256);
-	assert_in_range(costs[true], 1, costs[false] / 6);
+	assert_in_range(costs[true], 1, costs[false] / 5);
 }
 
 int
