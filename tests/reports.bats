@@ -36,6 +36,15 @@ setup() {
 	[ "$(tail -n 1 min.tbm)" = "add-page b0 block=255" ]
 }
 
+@test "a program whose fault would slide to another line is reduced within its call" {
+	printf '%s\n' 'create b1' 'batch b1 pages=9' 'free b1' 'create b0 limit=25kB shared' 'lossify b0' 'prepare s0 b0' \
+		'free b0' 'attach i0 s0' 'create b2' 'add b2' >"$BATS_TEST_TMPDIR/long.tbm"
+	run "$TBMFUZZ" run --with hard-ticket-shared-iterate-bookmark-refcount --out "$BATS_TEST_TMPDIR/out" \
+		"$BATS_TEST_TMPDIR/long.tbm"
+	expect 1 tbm_attach_shared_iterate
+	[ "$(wc -l <"$(jq -r '.findings[0].dir' "$BATS_TEST_TMPDIR/out/summary.json")/min.tbm")" -le 6 ]
+}
+
 @test "a report replays as it is, quoted, wrapped, and inside an encoded mail" {
 	sed 's/^/> > /;s/$/\r/;1i On Monday you wrote:' report.txt >quoted.txt
 	fold -sw 30 report.txt | sed 's/^/> /' >wrapped.txt

@@ -49,7 +49,7 @@ command_reduce(void)
 			target->description);
 		return STATUS_CLEAN;
 	}
-	finished = fault_reduce(runner, program, chosen_seconds(REDUCE_SECONDS), 0);
+	finished = fault_reduce(runner, program, chosen_seconds(REDUCE_SECONDS), 0, false);
 	text = program_text(program);
 	write_output(text);
 	say("%s: %zu operations reduced to %zu in %.1f s%s", kind_names[outcome->finding.kind].name,

@@ -231,6 +231,24 @@ unsorted_with(const Findings *findings, Kind kind)
 	return NULL;
 }
 
+/* Returns the outcome of `reduced`; or NULL if that has another kind or place than `first`. */
+static Outcome *
+reduce_same_fault(Runner *runner, const Program *program, const Outcome *first, bool same_call,
+				  Program *reduced)
+{
+	g_autoptr(Outcome) last = NULL;
+	g_autofree char *key = fault_key(first, 0), *last_key = NULL;
+
+	program_copy(reduced, program);
+	fault_reduce(runner, reduced, REDUCE_SECONDS, REDUCE_OVERTIME, same_call);
+	last = runner_run(runner, reduced, REQUEST_STACKS | REQUEST_SCRIPT);
+	last_key = fault_key(last, 0);
+	if (last->found && last->finding.kind == first->finding.kind &&
+		(!fault_has_place(first) || g_str_equal(key, last_key)))
+		return g_steal_pointer(&last);
+	return NULL;
+}
+
 /* Runs a program again, and reports it unless its fault is known.  False if it passes now. */
 static bool
 add_finding(Findings *findings, const Sanitizer *sanitizer, const Program *program,
@@ -241,19 +259,17 @@ add_finding(Findings *findings, const Sanitizer *sanitizer, const Program *progr
 	g_autoptr(Runner) runner = runner_new(findings->target, sanitizer);
 	g_autoptr(Outcome) first = runner_run(runner, program, REQUEST_STACKS | REQUEST_SCRIPT);
 	g_autoptr(Outcome) last = NULL;
-	g_autofree char *key = fault_key(first, 0), *last_key = NULL;
+	g_autofree char *key = fault_key(first, 0);
 	bool placed = fault_has_place(first);
 	Failure failure = {sanitizer, program, program, path, first};
 
 	if (!first->found || (placed && json_is_object(json_object_get(findings->faults, key))))
 		return first->found;
-	program_copy(&reduced, program);
-	fault_reduce(runner, &reduced, REDUCE_SECONDS, REDUCE_OVERTIME);
-	last = runner_run(runner, &reduced, REQUEST_STACKS | REQUEST_SCRIPT);
-	last_key = fault_key(last, 0);
-	/* If it has slid to another fault, the whole input has to stand for its own. */
-	if (last->found && last->finding.kind == first->finding.kind &&
-		(!placed || g_str_equal(key, last_key)))
+	last = reduce_same_fault(runner, program, first, false, &reduced);
+	if (!last)
+		last = reduce_same_fault(runner, program, first, true, &reduced);
+	/* If it still slides to another fault, the whole input has to stand for its own. */
+	if (last)
 		failure = (Failure){sanitizer, program, &reduced, path, last};
 	if (!report(findings, &failure))
 		findings->sorting_seconds[first->finding.kind] += now() - started;

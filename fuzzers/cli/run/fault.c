@@ -102,7 +102,7 @@ typedef struct Goal
 {
 	Runner *runner;
 	const Outcome *original;
-	bool same_page;
+	bool same_page, same_call;
 	unsigned needs; /* what must stay */
 	double deadline, overtime;
 } Goal;
@@ -113,6 +113,7 @@ is_same_fault(const Goal *goal, const Outcome *outcome)
 	const Finding *original = &goal->original->finding;
 
 	if (!outcome->found || outcome->finding.kind != original->kind ||
+		(goal->same_call && outcome->finding.where.call != original->where.call) ||
 		(goal->needs && outcome->stats.ops_skipped > 0))
 		return false;
 	if (outcome->crash_stack && goal->original->crash_stack && *outcome->crash_stack)
@@ -197,11 +198,16 @@ reduce_schedule(Program *program, Goal *goal)
  * plainer one, but not so that an operation that the fault needed can go.
  */
 bool
-fault_reduce(Runner *runner, Program *program, double seconds, double overtime)
+fault_reduce(Runner *runner, Program *program, double seconds, double overtime, bool same_call)
 {
 	g_autoptr(Outcome) original = runner_run(runner, program, 0);
-	Goal goal = {runner, original,        true,
-				 0,      now() + seconds, program->nops > READABLE_OPS ? overtime : 0};
+	Goal goal = {runner,
+				 original,
+				 true,
+				 same_call,
+				 0,
+				 now() + seconds,
+				 program->nops > READABLE_OPS ? overtime : 0};
 
 	if (!original->found)
 		return true;

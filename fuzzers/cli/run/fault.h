@@ -37,8 +37,9 @@ unsigned fault_needs(const Program *program);
 
 /*
  * Shrinks a failing program in place.  It goes into overtime only while the program is too long to
- * read.  Returns false if the time ran out.
+ * read.  With `same_call` it must go on failing in that call.  Returns false if the time ran out.
  */
-bool fault_reduce(Runner *runner, Program *program, double seconds, double overtime);
+bool fault_reduce(Runner *runner, Program *program, double seconds, double overtime,
+				  bool same_call);
 
 #endif
