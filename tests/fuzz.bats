@@ -141,10 +141,22 @@ finds_from_nothing() {
 	summary_has out '.execs < 2000'
 }
 
-# Without the magnifying of each branch, this takes over 50,000 programs.
+# Without the magnifying of each branch, this takes tens of thousands of programs.
 @test "an index that wraps at 2^16 pages of one sort is found by magnifying its branch" {
 	finds_from_nothing hard-inline-offset-entries-slot-number-wraps
-	summary_has out '.execs < 25000'
+	summary_has out '.execs < 15000'
+}
+
+# bats test_tags=slow
+@test "a slip where two variables are equal is found by watching their comparison" {
+	finds_from_nothing hard-radix-sort-keys-dense-limit
+	summary_has out '.execs < 1500'
+}
+
+# bats test_tags=slow
+@test "state that is kept for each context is tried with the contexts ending in any order" {
+	finds_from_nothing hard-recycle-pagetables-moved-pool-slot
+	summary_has out '.execs < 2000'
 }
 
 @test "a bug at a number that only the patch knows is found" {

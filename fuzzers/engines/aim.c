@@ -17,7 +17,10 @@
 	6 /* an operand that moves by 1 so often in a row is taken for a counter                       \
 	   */
 
-/* A comparison is no longer watched after so many calls, if they showed nothing rare. */
+/*
+ * A comparison is no longer watched after so many calls, if they showed nothing rare, or if it is
+ * of two variables that are no counters.  Those, such as hash values, meet only by chance.
+ */
 #define HOT_CALLS 100000
 #define COMMON_ONE_IN 16 /* programs */
 
@@ -32,12 +35,14 @@ extern uint32_t wide_start[] __asm__("__start_tbmfuzz_hits") __attribute__((weak
 extern uint32_t wide_stop[] __asm__("__stop_tbmfuzz_hits") __attribute__((weak));
 extern const char text_start[] __asm__("__executable_start"), text_end[] __asm__("etext");
 
-/* The first three say how a comparison's first operand stands to its second. */
+/* The first five say how a comparison's first operand stands to its second. */
 typedef enum Sort
 {
 	ONE_ABOVE,
 	EQUAL,
 	ONE_BELOW,
+	ABOVE,
+	BELOW,
 	APPROACH,
 	BRANCH,
 	SORTS
@@ -182,10 +187,7 @@ follow_steps(Site *site, uint64_t up)
 	return true;
 }
 
-/*
- * `up` and `down` take the first operand to the second, past a wrap if need be.  Two variables that
- * are no counters, such as hash values, meet only by chance, and are left out.
- */
+/* `up` and `down` take the first operand to the second, past a wrap if need be. */
 static __attribute__((noinline)) void
 note_comparison(uint16_t *number, uint64_t up, uint64_t down, bool has_constant)
 {
@@ -200,8 +202,9 @@ note_comparison(uint16_t *number, uint64_t up, uint64_t down, bool has_constant)
 	site->calls++;
 	if (follow_steps(site, up))
 		distance = site->steps > 0 ? up : down;
-	else if (!has_constant)
-		return;
+	/* The branch shows only two of the three ways in which two variables can stand. */
+	if (!has_constant && up != 0)
+		site->last_op[up < down ? BELOW : ABOVE] = running_op();
 	if (up <= 1 || down == 1)
 		site->last_op[up == 0 ? EQUAL : up == 1 ? ONE_BELOW : ONE_ABOVE] = running_op();
 	if (distance <= (site->nearest_op ? site->nearest : FARTHEST))
@@ -265,7 +268,8 @@ report_comparison(size_t number)
 		if (site->last_op[sort])
 		{
 			feedback_note(SIGNAL_COMPARISON, number, sort);
-			rare_note(feature_of(number, sort), sort == EQUAL ? WEIGHT : BESIDE_WEIGHT,
+			rare_note(feature_of(number, sort),
+					  sort == ONE_ABOVE || sort == ONE_BELOW ? BESIDE_WEIGHT : WEIGHT,
 					  (Sighting){site->last_op[sort] - 1, 0});
 			site->last_op[sort] = 0;
 		}

@@ -8,7 +8,6 @@
 #include "program/bytes.h"
 #include "search/directed.h"
 #include "search/mutate.h"
-#include "search/strategy.h"
 
 #define SIZES 12 /* each has twice the pages of the one before */
 #define LEAST_PAGES 64

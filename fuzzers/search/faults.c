@@ -6,7 +6,6 @@
 #include "program/bytes.h"
 #include "search/mutate.h"
 #include "search/rare.h"
-#include "search/strategy.h"
 
 #define CHEAP_COST 4000 /* a program of up to this runs at once */
 #define TIME_SHARE 0.05 /* of the other programs' cost */

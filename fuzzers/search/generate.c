@@ -238,6 +238,12 @@ generate_from(Program *program, uint64_t recipe, Random *random)
 		scope_write(&writer);
 		return;
 	}
+	if (style.scale == SCALE_TINY &&
+		random_one_in(&chooser, style_target.keeps_state ? STATEFUL_ONE_IN : RESCANS_ONE_IN * 4))
+	{
+		history_contexts(&writer);
+		return;
+	}
 	if (random_one_in(&chooser, readers_one_in[style.scale]))
 	{
 		readers_write(&writer);

@@ -330,6 +330,36 @@ history_rescans(Writer *writer)
 		write_query(writer, 1, false);
 }
 
+void
+history_contexts(Writer *writer)
+{
+	Random *random = writer->random;
+	uint64_t contexts = random_between(random, 2, random_one_in(random, 4) ? MAX_CONTEXTS - 1 : 4);
+	bool cached = style_target.cached_pages > 0 && random_one_in(random, 4);
+	uint64_t pages = cached ? style_cached_pages(writer->style) : 2;
+
+	for (uint64_t steps = contexts * random_between(random, 2, cached ? 3 : 6); steps > 0; steps--)
+	{
+		/* Handle 0 is their parent.  Each has one bitmap at most, of its own number. */
+		uint64_t context = random_between(random, 1, contexts);
+		Op create = op_make(OP_CREATE), batch = op_make(OP_BATCH), end = op_make(OP_RESET);
+
+		op_set(&create, F_BITMAP, context);
+		op_set(&create, F_CONTEXT, context);
+		op_set(&batch, F_BITMAP, context);
+		op_set(&batch, F_BLOCK, steps);
+		op_set(&batch, F_PAGES, pages);
+		op_set(&end, F_CONTEXT, context);
+		op_set(&end, F_DELETE, random_one_in(random, 3));
+		if ((writer->sketch.contexts & BIT(context)) && random_one_in(random, 3))
+			put_op(writer, &end);
+		else if (writer->sketch.live & BIT(context))
+			put_on(writer, OP_FREE, context, F_UNCHECKED, false);
+		else if (put_op(writer, &create) && put_op(writer, &batch) && random_one_in(random, 2))
+			put_on(writer, OP_FREE, context, F_UNCHECKED, random_one_in(random, 4));
+	}
+}
+
 /* The rounds keep off the pages of the first bitmap, so that whatever it left stays there. */
 void
 history_longest(Writer *writer)

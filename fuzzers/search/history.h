@@ -28,7 +28,10 @@ bool history_repeat(Writer *writer);
 /* A first query, many short ones, and the first again.  The program must be empty. */
 void history_rescans(Writer *writer);
 
-/* The same with 2^16 of the cheapest queries, or of the cheapest calls on one bitmap. */
+/* Short queries in several contexts, which end in any order.  The program must be empty. */
+void history_contexts(Writer *writer);
+
+/* Rescans, with 2^16 of the cheapest queries, or of the cheapest calls on one bitmap. */
 void history_longest(Writer *writer);
 
 /* A bitmap with more entries than 16 or 17 bits can count.  The program must be empty. */

@@ -4,6 +4,7 @@
 
 #include "search/writer.h"
 
+#define MUTATOR_MAX_BYTES 4096 /* a few hundred operations; longer programs only run slower */
 #define MUTANT_MAX_COST 250000 /* one run of more would stall the engine */
 #define GIANT_MAX_COST 600000  /* for the few programs that are made large on purpose */
 

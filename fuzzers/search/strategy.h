@@ -5,8 +5,7 @@
 #include <stddef.h>
 
 #include "protocol/progress.h"
-
-#define MUTATOR_MAX_BYTES 4096 /* a few hundred operations; longer programs only run slower */
+#include "search/mutate.h"
 
 /* The other two are the baselines that `make bench` measures against. */
 typedef enum Strategy
