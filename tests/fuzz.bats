@@ -159,6 +159,12 @@ finds_from_nothing() {
 	summary_has out '.execs < 2000'
 }
 
+# bats test_tags=slow
+@test "a history of one page is tried on top of a large bitmap" {
+	finds_from_nothing hard-prefetch-delay-queue-scratch-recheck-overwritten
+	summary_has out '.execs < 10000'
+}
+
 @test "a bug at a number that only the patch knows is found" {
 	run "$TBMFUZZ" fuzz --with threshold-batch --no-corpus --seed 2 --time 120 --out "$BATS_TEST_TMPDIR/out"
 	expect 1 "pages=1500"

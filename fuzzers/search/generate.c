@@ -238,6 +238,11 @@ generate_from(Program *program, uint64_t recipe, Random *random)
 		scope_write(&writer);
 		return;
 	}
+	if (style.scale == SCALE_LARGE && random_one_in(&chooser, 3ULL * SCOPE_ONE_IN))
+	{
+		scope_write_on_large(&writer);
+		return;
+	}
 	if (style.scale == SCALE_TINY &&
 		random_one_in(&chooser, style_target.keeps_state ? STATEFUL_ONE_IN : RESCANS_ONE_IN * 4))
 	{

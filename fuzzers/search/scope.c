@@ -152,3 +152,53 @@ scope_write(Writer *writer)
 		put_on(writer, OP_FREE, 0, F_UNCHECKED, false);
 	}
 }
+
+/* A small bitmap gets the TIDs that were added since `from`, and is intersected with the large. */
+static void
+probe_large(Writer *writer, size_t from)
+{
+	size_t to = writer->at;
+
+	put_on(writer, OP_CREATE, 1, F_NONE, 0);
+	for (size_t i = from; i < to; i++)
+	{
+		Op op = writer->program->ops[i];
+
+		op_set(&op, F_BITMAP, 1);
+		op_set(&op, F_RECHECK, RECHECK_NO);
+		put_op(writer, &op);
+	}
+	put_on(writer, OP_INTERSECT, 1, F_OTHER, 0);
+	put_on(writer, OP_FREE, 1, F_UNCHECKED, false);
+}
+
+void
+scope_write_on_large(Writer *writer)
+{
+	Random *random = writer->random;
+	Op large = op_make(OP_BATCH);
+
+	write_op(writer, OP_CREATE, 0);
+	op_set(&large, F_BLOCK, writer->style->blocks[0] % INVALID_BLOCK);
+	op_set(&large, F_STRIDE, writer->style->strides[0]);
+	op_set(&large, F_PAGES, random_between(random, 1024, 2048) << random_below(random, 3));
+	put_op(writer, &large);
+	while (writer->at < SCOPE_OPS)
+	{
+		Scope scope = draw_scope(writer);
+		size_t from = writer->at;
+
+		if (random_one_in(random, 2))
+			scope.pages[0] = relate_page_of(&large, random);
+		for (uint64_t calls = random_between(random, 2, MAX_CALLS / 2); calls > 0; calls--)
+		{
+			uint64_t block = scope.pages[random_magnitude(random, scope.npages) - 1];
+
+			if (random_one_in(random, 2ULL * scope.lossy_one_in))
+				put_on(writer, OP_ADD_PAGE, 0, F_BLOCK, block);
+			else
+				add_tuple(&scope, 0, block);
+		}
+		probe_large(writer, from);
+	}
+}

@@ -12,4 +12,7 @@
  */
 void scope_write(Writer *writer);
 
+/* The same on top of one large bitmap, since a patch may have a path for those alone. */
+void scope_write_on_large(Writer *writer);
+
 #endif

@@ -44,11 +44,16 @@ draw_stride(Random *random)
 static uint64_t
 draw_mask(Random *random)
 {
-	uint64_t bytes = random_between(random, 1, 15), mask = 0;
+	/* With few bits in the upper bytes, the pages come in clusters, which can be lossified. */
+	bool clustered = random_one_in(random, 2);
+	uint64_t bytes = random_between(random, 1, 15) | clustered, mask = 0;
 
 	for (unsigned byte = 0; byte < 4; byte++)
 		if (bytes >> byte & 1)
-			mask |= (random_one_in(random, 4) ? 1ULL << random_below(random, 8) : 0xFF) << 8 * byte;
+			mask |= ((clustered && byte > 0) || random_one_in(random, 4)
+						 ? 1ULL << random_below(random, 8)
+						 : 0xFF)
+					<< 8 * byte;
 	return mask;
 }
 
