@@ -143,7 +143,11 @@ finds_from_nothing() {
 
 # Without the magnifying of each branch, this takes tens of thousands of programs.
 @test "an index that wraps at 2^16 pages of one sort is found by magnifying its branch" {
-	finds_from_nothing hard-inline-offset-entries-slot-number-wraps
+	local bug=hard-inline-offset-entries-slot-number-wraps
+
+	run "$TBMFUZZ" fuzz --with $bug --no-corpus --seed 1 --time 120 --out out
+	expect 1 "FAIL: "
+	found_as_expected $bug out
 	summary_has out '.execs < 15000'
 }
 
