@@ -152,9 +152,12 @@ finds_from_nothing() {
 }
 
 # bats test_tags=slow
-@test "a slip where two variables are equal is found by watching their comparison" {
-	finds_from_nothing hard-radix-sort-keys-dense-limit
-	summary_has out '.execs < 1500'
+@test "a slip where two variables are equal is found" {
+	sed -e 's/^+\t*if .*/+if (a->npages > 9)/' -e 's/^+\t*a->pagetable.*/+if (b->npages == a->npages * 13 + 5)/' \
+		-e 's/^+\t*pagetable_grow.*/+return;/' "$ROOT/fuzzers/patches/costs/union-doubles-table.patch" >equal.patch
+	run "$TBMFUZZ" fuzz --patch equal.patch --no-corpus --seed 1 --time 120 --out out
+	expect 1 "FAIL: " lost-tid
+	summary_has out '.execs < 10000'
 }
 
 # bats test_tags=slow
