@@ -173,10 +173,12 @@ next_input(const uint8_t *data, size_t size, const uint8_t *other, size_t other_
 	size_t taken = has_hint ? 0 : take_climber(out, capacity, seed);
 
 	/* Climbing has a budget of its own, and takes no part of a turn. */
-	if (taken == 0)
-		engine_take_turn(turn_cost);
-	turn_cost = taken == 0 ? 0 : turn_cost;
 	is_climbing = taken > 0;
+	if (!is_climbing)
+	{
+		engine_take_turn(turn_cost);
+		turn_cost = 0;
+	}
 	if (taken == 0 && !has_hint && seed % OWN_INPUT_ODDS != 0)
 		taken = take_handed(out, capacity);
 	if (taken == 0)

@@ -276,6 +276,15 @@ large_addition(const Writer *site, uint64_t bitmap)
 	return chosen;
 }
 
+/* Writes after the operation, or after the `repeat` that holds it. */
+static Writer
+writer_after(const Writer *site)
+{
+	size_t at = enclosing_repeat(site->program, site->at) + 1;
+
+	return (Writer){site->program, at, site->style, site->random, sketch_of(site->program, at)};
+}
+
 /* Every page is met again, so no guess is needed at which of them the operation left stale. */
 static void
 sweep(Writer *site, uint64_t distance)
@@ -284,8 +293,7 @@ sweep(Writer *site, uint64_t distance)
 	Random *random = site->random;
 	uint64_t bitmap = bitmap_at(site);
 	const Op *source = large_addition(site, bitmap);
-	size_t at = enclosing_repeat(site->program, site->at) + 1;
-	Writer writer = {site->program, at, site->style, random, sketch_of(site->program, at)};
+	Writer writer = writer_after(site);
 	uint64_t operand = lowest_free_bitmap(&writer);
 	Opcode code;
 
@@ -318,8 +326,7 @@ sweep(Writer *site, uint64_t distance)
 static void
 meet_twin(Writer *site, uint64_t distance)
 {
-	size_t at = enclosing_repeat(site->program, site->at) + 1;
-	Writer writer = {site->program, at, site->style, site->random, sketch_of(site->program, at)};
+	Writer writer = writer_after(site);
 
 	(void) distance;
 	history_twin(&writer, bitmap_at(site));

@@ -7,7 +7,7 @@
 
 /*
  * Takes the hints about `program`, which has just run.  Returns true if it has made it the next
- * one to run.  Otherwise it is spoilt if there were hints.
+ * one to run.  Otherwise it may have been changed, and must not be used.
  */
 bool faults_next(Program *program, Hints *hints);
 

@@ -100,7 +100,7 @@ static void
 note_for_goal(const Goal *goal, Round *round, const Program *program, uint64_t cost,
 			  const Hits *hits)
 {
-	uint64_t pages = magnify_largest(program);
+	uint64_t pages = sketch_most_pages(program);
 	uint64_t blurred = (cost - RARE_RUN_COST) * (1 + mix64(programs) % BLUR);
 
 	round->gathered += cost;

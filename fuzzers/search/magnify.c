@@ -8,16 +8,6 @@
 
 #define MAGNIFIED_PART 16 /* a smaller part of the largest addition is left as it is */
 
-uint64_t
-magnify_largest(const Program *program)
-{
-	uint64_t largest = 1;
-
-	for (const Op *op = program->ops; op < program->ops + program->nops; op++)
-		largest = MAX(largest, op->f[F_PAGES]);
-	return largest;
-}
-
 static bool
 is_magnified(const Op *op, uint64_t largest)
 {
@@ -28,7 +18,7 @@ is_magnified(const Op *op, uint64_t largest)
 void
 magnify_by(Program *program, uint64_t factor)
 {
-	uint64_t largest = magnify_largest(program);
+	uint64_t largest = sketch_most_pages(program);
 
 	for (Op *op = program->ops; op < program->ops + program->nops; op++)
 	{
@@ -43,7 +33,7 @@ magnify_by(Program *program, uint64_t factor)
 bool
 magnify_to(Program *program, uint64_t pages)
 {
-	uint64_t largest = magnify_largest(program), smallest = largest, factor;
+	uint64_t largest = sketch_most_pages(program), smallest = largest, factor;
 
 	for (Op *op = program->ops; op < program->ops + program->nops; op++)
 	{

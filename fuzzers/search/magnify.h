@@ -4,13 +4,12 @@
 
 #include "program/program.h"
 
-/* The pages of the largest addition. */
-uint64_t magnify_largest(const Program *program);
-
 /* Multiplies the larger additions, the limits and the steps. */
 void magnify_by(Program *program, uint64_t factor);
 
-/* So that whatever the program counts may pass `pages`.  False if that is no change, or too dear.
+/*
+ * Magnifies until whatever the program counts may pass `pages`.  False if nothing changes, or the
+ * result would take too long to run.
  */
 bool magnify_to(Program *program, uint64_t pages);
 

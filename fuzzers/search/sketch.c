@@ -271,3 +271,13 @@ sketch_of(const Program *program, size_t nops)
 		sketch_apply(&sketch, &program->ops[i]);
 	return sketch;
 }
+
+uint64_t
+sketch_most_pages(const Program *program)
+{
+	uint64_t largest = 1;
+
+	for (const Op *op = program->ops; op < program->ops + program->nops; op++)
+		largest = MAX(largest, op->f[F_PAGES]);
+	return largest;
+}

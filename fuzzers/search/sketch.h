@@ -50,4 +50,7 @@ void sketch_apply(Sketch *sketch, const Op *op);
 /* Returns the sketch after the first `nops` operations. */
 Sketch sketch_of(const Program *program, size_t nops);
 
+/* The pages of the largest addition, and at least 1. */
+uint64_t sketch_most_pages(const Program *program);
+
 #endif

@@ -256,12 +256,9 @@ style_draw(Random *random)
 Style
 style_like(Random *random, const Program *program)
 {
-	uint64_t most = 0;
+	uint64_t most = sketch_most_pages(program);
 	Style style;
 
-	for (size_t i = 0; i < program->nops; i++)
-		if (program->ops[i].f[F_PAGES] > most)
-			most = program->ops[i].f[F_PAGES];
 	style = style_at(random, most < SMALL_PAGES   ? SCALE_TINY
 							 : most < LARGE_PAGES ? SCALE_SMALL
 												  : SCALE_LARGE);
