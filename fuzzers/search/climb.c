@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "program/bytes.h"
 #include "search/directed.h"
 #include "search/mutate.h"
+#include "search/stored.h"
 
 #define SIZES 12 /* each has twice the pages of the one before */
 #define LEAST_PAGES 64
@@ -47,9 +47,8 @@
 typedef struct Peak
 {
 	double share, bar;
-	uint64_t cost, spent, turns;
-	size_t size; /* 0 if there is none */
-	uint8_t bytes[MUTATOR_MAX_BYTES];
+	uint64_t spent, turns;
+	Stored *program; /* or NULL */
 } Peak;
 
 static struct
@@ -64,6 +63,8 @@ static struct
 void
 climb_reset(void)
 {
+	for (size_t i = 0; i < COUNT_OF(climb.peaks); i++)
+		stored_share(&climb.peaks[i].program, NULL);
 	memset(&climb, 0, sizeof climb);
 }
 
@@ -137,8 +138,7 @@ climb_note(const Program *program, double share, size_t op, uint64_t bitmap)
 	if (!is_ours || has_grown || share > peak->share * CLEAR_RISE)
 		peak->spent = peak->turns = 0;
 	peak->share = peak->bar = share;
-	peak->cost = rare_cost(&cut);
-	peak->size = bytes_encode(&cut, peak->bytes, sizeof peak->bytes);
+	stored_keep(&peak->program, &cut);
 	climb.growing = has_grown ? peak : climb.growing;
 	return is_record;
 }
@@ -170,9 +170,10 @@ choose_peak(void)
 
 	for (Peak *peak = climb.peaks; peak < climb.peaks + COUNT_OF(climb.peaks); peak++)
 	{
-		double due = peak->size && peak->share <= 1
-						 ? (double) (peak->spent + peak->cost) / pow(peak->share, SHARE_POWER)
-						 : INFINITY;
+		double due =
+			peak->program && peak->share <= 1
+				? (double) (peak->spent + peak->program->cost) / pow(peak->share, SHARE_POWER)
+				: INFINITY;
 
 		if (due < least)
 		{
@@ -198,7 +199,7 @@ climb_next(Program *program, Random *random)
 	}
 	if (!peak || peak->share > 1)
 		return false;
-	bytes_decode(program, peak->bytes, peak->size);
+	stored_load(program, peak->program);
 	doubles = peak->turns++ < DOUBLINGS;
 	if (doubles)
 		mutate_double(program, peak->turns == 1);

@@ -1,31 +1,23 @@
 /* A giant makes a dozen new allocations, so such programs wait until there is time for them. */
 #include "search/faults.h"
 
-#include <string.h>
-
-#include "program/bytes.h"
 #include "search/mutate.h"
 #include "search/rare.h"
+#include "search/stored.h"
 
 #define CHEAP_COST 4000 /* a program of up to this runs at once */
 #define TIME_SHARE 0.05 /* of the other programs' cost */
 #define MAX_WAITING 256 /* any more run at once too */
 
-typedef struct Waiting
-{
-	uint64_t cost;
-	size_t size;
-	uint8_t bytes[MUTATOR_MAX_BYTES];
-} Waiting;
-
-static Waiting waiting[MAX_WAITING];
+static Stored *waiting[MAX_WAITING];
 static size_t count;
 static double credit;
 
 void
 faults_reset(void)
 {
-	count = 0;
+	while (count > 0)
+		stored_share(&waiting[--count], NULL);
 	credit = 0;
 }
 
@@ -47,15 +39,16 @@ follow_hint(Program *program, Hints *hints)
 static bool
 take_cheapest(Program *program)
 {
-	Waiting *cheapest = waiting;
+	Stored **cheapest = waiting;
 
-	for (Waiting *each = waiting; each < waiting + count; each++)
-		cheapest = each->cost < cheapest->cost ? each : cheapest;
-	if (count == 0 || credit < (double) cheapest->cost)
+	for (Stored **each = waiting; each < waiting + count; each++)
+		cheapest = (*each)->cost < (*cheapest)->cost ? each : cheapest;
+	if (count == 0 || credit < (double) (*cheapest)->cost)
 		return false;
-	credit -= (double) cheapest->cost;
-	bytes_decode(program, cheapest->bytes, cheapest->size);
-	memmove(cheapest, &waiting[--count], sizeof *cheapest);
+	credit -= (double) (*cheapest)->cost;
+	stored_load(program, *cheapest);
+	stored_share(cheapest, waiting[--count]);
+	stored_share(&waiting[count], NULL);
 	return true;
 }
 
@@ -65,14 +58,9 @@ faults_next(Program *program, Hints *hints)
 	credit = count > 0 ? credit + TIME_SHARE * (double) rare_cost(program) : 0;
 	while (follow_hint(program, hints))
 	{
-		Waiting *last = &waiting[count];
-		uint64_t cost = rare_cost(program);
-
-		if (cost <= CHEAP_COST || count == MAX_WAITING)
+		if (rare_cost(program) <= CHEAP_COST || count == MAX_WAITING)
 			return true;
-		last->cost = cost;
-		last->size = bytes_encode(program, last->bytes, sizeof last->bytes);
-		count++;
+		stored_keep(&waiting[count++], program);
 	}
 	return take_cheapest(program);
 }

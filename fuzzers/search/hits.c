@@ -1,14 +1,13 @@
 /* Keeps for each branch the program that takes it most often for its cost, and magnifies that. */
 #include "search/hits.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "program/bytes.h"
 #include "search/directed.h"
 #include "search/magnify.h"
 #include "search/mutate.h"
+#include "search/stored.h"
 
 /* A round first gathers programs for this cost. */
 #define GATHERING_COST 500000
@@ -33,8 +32,7 @@ static const Goal goals[] = {{1 << 11, 4, 1 << 15, 0.06}, {1 << 16, 24, (1 << 18
 
 typedef struct Branch
 {
-	uint8_t *bytes; /* its program, or NULL */
-	size_t size;
+	Stored *program;      /* or NULL */
 	uint64_t price, name; /* the cost once it is magnified, and which program it is */
 	Hits hits;
 	uint64_t sightings;
@@ -59,7 +57,7 @@ start_round(Round *round)
 {
 	for (Branch *branch = round->branches; branch < round->branches + nbranches; branch++)
 	{
-		free(branch->bytes);
+		stored_share(&branch->program, NULL);
 		*branch = (Branch){0};
 	}
 	round->gathered = 0;
@@ -84,13 +82,7 @@ factor_for(const Goal *goal, Hits hits)
 static void
 keep(Branch *branch, const Program *program, Hits hits, uint64_t price)
 {
-	static uint8_t bytes[PROGRAM_MAX_BYTES];
-
-	branch->size = bytes_encode(program, bytes, sizeof bytes);
-	free(branch->bytes);
-	if (!(branch->bytes = malloc(branch->size)))
-		abort();
-	memcpy(branch->bytes, bytes, branch->size);
+	stored_keep(&branch->program, program);
 	branch->hits = hits;
 	branch->price = price;
 	branch->name = programs;
@@ -125,7 +117,7 @@ note_for_goal(const Goal *goal, Round *round, const Program *program, uint64_t c
 		if (pages * factor > goal->most_pages)
 			branch->steps = is_step ? MAX_STEPS : branch->steps;
 		else if (is_step ||
-				 (branch->steps == 0 && (!branch->bytes || blurred * factor < branch->price)))
+				 (branch->steps == 0 && (!branch->program || blurred * factor < branch->price)))
 			keep(branch, program, seen, blurred * factor);
 	}
 	round->running = 0;
@@ -149,7 +141,7 @@ choose_branch(Round *round)
 	Branch *chosen = NULL;
 
 	for (Branch *branch = round->branches; branch < round->branches + nbranches; branch++)
-		if (branch->bytes && branch->steps < MAX_STEPS &&
+		if (branch->program && branch->steps < MAX_STEPS &&
 			(!chosen || branch->sightings * branch->price < chosen->sightings * chosen->price))
 			chosen = branch;
 	return chosen;
@@ -164,7 +156,7 @@ next_for_goal(const Goal *goal, Round *round, Program *program)
 		return false;
 	while ((branch = choose_branch(round)))
 	{
-		bytes_decode(program, branch->bytes, branch->size);
+		stored_load(program, branch->program);
 		if (branch->hits.op < program->nops)
 			directed_slice(program, branch->hits.op);
 		magnify_by(program, factor_for(goal, branch->hits));

@@ -2,12 +2,10 @@
 #include "search/rare.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/random.h"
-#include "program/bytes.h"
 #include "search/sketch.h"
+#include "search/stored.h"
 
 #define SLOTS (1 << 16) /* features that share one are taken for the same */
 #define MAX_DRIFT 3     /* times the cheapest example's price */
@@ -17,9 +15,7 @@
 
 typedef struct Example
 {
-	uint8_t *bytes; /* NULL if there is none */
-	size_t size;
-	uint64_t cost;
+	Stored *program; /* or NULL */
 	Sighting sighting;
 } Example;
 
@@ -83,20 +79,16 @@ static struct
 {
 	const Program *program;
 	uint64_t cost;
-	size_t size; /* 0 until it is encoded */
-	uint8_t bytes[PROGRAM_MAX_BYTES];
+	Stored *stored; /* NULL until a feature keeps it */
 } finished;
 
 static void
 keep(Example *example, Sighting sighting)
 {
-	if (finished.size == 0)
-		finished.size = bytes_encode(finished.program, finished.bytes, sizeof finished.bytes);
-	free(example->bytes);
-	*example = (Example){malloc(finished.size), finished.size, finished.cost, sighting};
-	if (!example->bytes)
-		abort();
-	memcpy(example->bytes, finished.bytes, finished.size);
+	if (!finished.stored)
+		stored_keep(&finished.stored, finished.program);
+	stored_share(&example->program, finished.stored);
+	example->sighting = sighting;
 }
 
 /* Whether the running program has come as near to the feature as any before it. */
@@ -115,14 +107,14 @@ settle(Feature *feature, double charge)
 	bool is_new = feature->least_price == 0, is_best = is_new || price <= feature->least_price;
 	bool is_nearer = !is_new && sighting.distance < feature->nearest.sighting.distance;
 
-	if (!feature->cheapest.bytes)
+	if (!feature->cheapest.program)
 		known[nknown++] = feature;
 	if (has_matched(feature))
 	{
 		/* A distance that every program matches is no more rare than a branch that all take. */
 		feature->charged += is_nearer ? 0 : charge / feature->weight;
 		feature->recipe = running_recipe ? running_recipe : feature->recipe;
-		if (is_new || is_nearer || finished.cost < feature->nearest.cost)
+		if (is_new || is_nearer || finished.cost < feature->nearest.program->cost)
 			keep(&feature->nearest, sighting);
 	}
 	if (is_best || (sighting.distance == 0 && price <= MAX_DRIFT * feature->least_price))
@@ -144,7 +136,7 @@ rare_finish(const Program *program)
 
 	finished.program = program;
 	finished.cost = rare_cost(program);
-	finished.size = 0;
+	stored_share(&finished.stored, NULL);
 	charge = pow((double) finished.cost, CHARGE_POWER);
 	/* A mutant that has missed its feature was still run for its sake. */
 	if (chosen && !has_matched(chosen))
@@ -166,10 +158,10 @@ choose_example(Feature *feature)
 		return example;
 	if (feature->nearest_lead > 0)
 	{
-		feature->nearest_lead -= (int64_t) example->cost;
+		feature->nearest_lead -= (int64_t) example->program->cost;
 		return example;
 	}
-	feature->nearest_lead += (int64_t) feature->nearest.cost;
+	feature->nearest_lead += (int64_t) feature->nearest.program->cost;
 	return &feature->nearest;
 }
 
@@ -185,7 +177,7 @@ rare_choose(Program *program, Sighting *sighting)
 	if (!chosen)
 		return false;
 	example = choose_example(chosen);
-	bytes_decode(program, example->bytes, example->size);
+	stored_load(program, example->program);
 	*sighting = example->sighting;
 	return true;
 }
