@@ -30,7 +30,7 @@ postgres=(-fno-strict-aliasing -fwrapv -I"$work/configure/result/config" -I"$wor
 # Coverage of the harness would only distract the engine.
 for folder in oracle fuzzers/{protocol,program,search,driver{,/checks,/ops},shim,engines,target}; do
 	case $folder in
-	*/engines) sources=("$root/$folder"/{aim,engine,libfuzzer}.c) ;;
+	*/engines) sources=("$root/$folder"/{aim,comparisons,engine,libfuzzer}.c) ;;
 	*/target) sources=("$root/$folder"/adapter_{tidbitmap,estimate}.c) ;;
 	*) sources=("$root/$folder"/*.c) ;;
 	esac

@@ -151,11 +151,38 @@ finds_from_nothing() {
 	summary_has out '.execs < 15000'
 }
 
+# Makes slip.patch, in which tbm_union() does nothing if both conditions hold.
+skip_union_if() {
+	sed -e "s/^+\t*if .*/+if ($1)/" -e "s/^+\t*a->pagetable.*/+if ($2)/" \
+		-e 's/^+\t*pagetable_grow.*/+return;/' "$ROOT/fuzzers/patches/costs/union-doubles-table.patch" >slip.patch
+}
+
+@test "a slip where a narrow integer has just wrapped is found, though no branch leads there" {
+	skip_union_if 'b->npages > 9' 'pg_popcount32((uint16) (b->npages * 3 + 43000)) == 0'
+	run "$TBMFUZZ" fuzz --patch slip.patch --no-corpus --seed 1 --time 120 --out out
+	expect 1 "FAIL: " lost-tid
+	summary_has out '.execs < 10000'
+}
+
+# The optimiser moves the counter of so short a loop about, and its work must still be counted.
+# bats test_tags=slow
+@test "quadratic work in a loop of one block guides the search" {
+	finds_from_nothing hard-buffered-adds-add-page-scans-buffer
+	summary_has out '.execs < 5000'
+}
+
+# bats test_tags=slow
+@test "an index past a fixed array is found by the fast build, which steers towards it" {
+	finds_from_nothing hard-fenced-sort-fence-overrun
+	summary_has out '.execs < 5000'
+	run "$TBMFUZZ" run --san fast --with hard-fenced-sort-fence-overrun "$dir/input"
+	expect 1 undefined-behavior
+}
+
 # bats test_tags=slow
 @test "a slip where two variables are equal is found" {
-	sed -e 's/^+\t*if .*/+if (a->npages > 9)/' -e 's/^+\t*a->pagetable.*/+if (b->npages == a->npages * 13 + 5)/' \
-		-e 's/^+\t*pagetable_grow.*/+return;/' "$ROOT/fuzzers/patches/costs/union-doubles-table.patch" >equal.patch
-	run "$TBMFUZZ" fuzz --patch equal.patch --no-corpus --seed 1 --time 120 --out out
+	skip_union_if 'a->npages > 9' 'b->npages == a->npages * 13 + 5'
+	run "$TBMFUZZ" fuzz --patch slip.patch --no-corpus --seed 1 --time 120 --out out
 	expect 1 "FAIL: " lost-tid
 	summary_has out '.execs < 10000'
 }

@@ -11,6 +11,6 @@ void aim_start(const char *ranges);
  * Passes on the features of the program that has run.  Once any program has run the patch's code,
  * it hides from the engine one that has not.
  */
-void aim_finish(const Program *program);
+void aim_finish(const Program *program, uint64_t cost);
 
 #endif

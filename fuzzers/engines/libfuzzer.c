@@ -6,12 +6,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "driver/driver.h"
+#include "driver/backend.h"
 #include "engines/aim.h"
 #include "engines/engine.h"
 #include "engines/record.h"
 #include "search/climb.h"
 #include "search/rare.h"
+#include "search/sketch.h"
 #include "search/strategy.h"
 
 /* So many programs run between two looks at the folder of handed inputs. */
@@ -24,8 +25,13 @@
 /* The cost that handed inputs may have on average, which is about that of a new program. */
 #define HANDED_COST 2000
 
-/* An input that came this near to the work bound waits for no credit. */
-#define URGENT_SHARE 0.3
+/* In a usual program, the driver's budget counts half of the cost, and these blocks the rest. */
+#define BLOCKS_PER_COST 64
+
+/* A bitmap of this size misses the processor's caches, and takes twice as long for each page. */
+#define UNCACHED_PAGES 65536
+
+/* A handed input of this name may pass the work bound, and waits for no credit. */
 #define URGENT_NAME "urgent"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
@@ -54,38 +60,52 @@ LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-pa
 	return 0;
 }
 
-/* Only the ASan build's count of work can be a finding. */
-static void
+/* Only the ASan build's count of work can be a finding.  False if this is that build. */
+static bool
 hand_over_at_once(const uint8_t *data, size_t size)
 {
 	char path[PATH_MAX];
 	FILE *file;
 
 	if (!handed || driver_options.counted_work)
-		return;
+		return false;
 	snprintf(path, sizeof path, "%s/" URGENT_NAME, handed);
 	if (!(file = fopen(path, "we")))
-		return;
+		return false;
 	fwrite(data, 1, size, file);
 	fclose(file);
 	/* The next doubling would take seconds, and decide nothing here. */
 	climb_rest();
+	return true;
+}
+
+/* The search prefers cheap programs, so it would fill up with those of which the guess is too low.
+ */
+static uint64_t
+cost_of_run(const Program *program)
+{
+	uint64_t cost =
+		MAX(rare_cost(program), RARE_RUN_COST + backend.spent + shim.work / BLOCKS_PER_COST);
+
+	return cost + cost * MIN(sketch_most_pages(program), UNCACHED_PAGES) / UNCACHED_PAGES;
 }
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const Program *program = engine_run(data, size);
+	uint64_t cost = cost_of_run(program);
 	double share = driver_stats.run.work;
 
-	aim_finish(program);
-	turn_cost += is_climbing ? 0 : rare_cost(program);
+	aim_finish(program, cost);
+	strategy_note_cost(cost);
+	turn_cost += is_climbing ? 0 : cost;
 	/* Such a program takes too long to run again for each of its allocations. */
-	if (share > URGENT_SHARE)
+	if (share > CLIMB_SUSPECT_SHARE)
 		driver_options.progress->hints.count = 0;
-	if (climb_note(program, share, (size_t) driver_stats.work_op,
+	if (climb_note(program, cost, share, (size_t) driver_stats.work_op,
 				   (uint64_t) driver_stats.work_bitmap) &&
-		share > URGENT_SHARE)
+		share > CLIMB_SUSPECT_SHARE)
 		hand_over_at_once(data, size);
 	return 0;
 }
@@ -159,9 +179,19 @@ take_climber(uint8_t *out, size_t capacity, unsigned seed)
 	static Program program;
 	Random random = {mix64(seed)};
 
-	if (strategy != STRATEGY_FULL || !climb_next(&program, &random))
+	capacity = MIN(capacity, MUTATOR_MAX_BYTES);
+	if (strategy != STRATEGY_FULL)
 		return 0;
-	return bytes_encode(&program, out, MIN(capacity, MUTATOR_MAX_BYTES));
+	if (climb_leap(&program))
+	{
+		uint8_t bytes[MUTATOR_MAX_BYTES];
+
+		if (hand_over_at_once(bytes, bytes_encode(&program, bytes, capacity)))
+			return 0;
+	}
+	else if (!climb_next(&program, &random))
+		return 0;
+	return bytes_encode(&program, out, capacity);
 }
 
 static size_t

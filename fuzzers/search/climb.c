@@ -14,7 +14,7 @@
 #define MAX_STACKED 3
 
 /* The least time that climbing gets, as a part of the other programs'.  A high record raises it. */
-#define TIME_SHARE 0.08
+#define TIME_SHARE 0.05
 
 /* What a record adds to that falls to a third in this cost, or it would take most of a long run. */
 #define COOLING_COST 5e7
@@ -24,6 +24,12 @@
 
 /* Work is taken for more than linear if twice the size raises its share by this factor. */
 #define GROWTH 1.3
+
+/* From this share on, and at this growth, two sizes show well enough where the bound lies. */
+#define LEAP_SHARE 0.1
+#define LEAP_GROWTH 1.6
+#define LEAP_GOAL 1.1
+#define LEAP_MAX_COST (3ULL * GIANT_MAX_COST) /* the bound will stop it early */
 
 /* A new peak is first tried at twice its size, with its limits doubled and then as they are. */
 #define DOUBLINGS 2
@@ -58,6 +64,8 @@ static struct
 	Peak *growing;
 	bool is_running;      /* a program of ours */
 	double doubled_share; /* of the peak that it doubles, or 0 */
+	bool doubled_limits;
+	double leap; /* the factor that would take `growing` to the bound, or 0 */
 } climb;
 
 void
@@ -73,7 +81,8 @@ climb_rest(void)
 {
 	if (climb.growing)
 		climb.growing->turns = DOUBLINGS;
-	climb.credit = 0;
+	climb.credit = climb.doubled_share = climb.leap = 0;
+	climb.is_running = false;
 }
 
 /* Cuts the program down to the life of that bitmap.  Its last operation then says where. */
@@ -101,23 +110,22 @@ peak_for(const Program *cut)
 }
 
 bool
-climb_note(const Program *program, double share, size_t op, uint64_t bitmap)
+climb_note(const Program *program, uint64_t cost, double share, size_t op, uint64_t bitmap)
 {
 	static Program cut;
 	bool is_ours = climb.is_running,
 		 is_record = share > MAX(climb.record, USUAL_SHARE) * CLEAR_RISE;
-	bool has_grown = climb.doubled_share > 0 && share > climb.doubled_share * GROWTH;
+	double half_share = climb.doubled_share;
+	bool has_grown = half_share > 0 && share > half_share * GROWTH;
 	Peak *peak;
 
 	if (!is_ours)
 	{
-		double cost = (double) rare_cost(program);
-
-		climb.credit += cost * MAX(TIME_SHARE, 2 * climb.heat - TIME_SHARE);
-		climb.heat *= exp(-cost / COOLING_COST);
+		climb.credit += (double) cost * MAX(TIME_SHARE, 2 * climb.heat - TIME_SHARE);
+		climb.heat *= exp(-(double) cost / COOLING_COST);
 	}
 	climb.is_running = false;
-	climb.doubled_share = 0;
+	climb.doubled_share = climb.leap = 0;
 	if (share < LEAST_SHARE)
 		return false;
 	program_copy(&cut, program);
@@ -138,8 +146,17 @@ climb_note(const Program *program, double share, size_t op, uint64_t bitmap)
 	if (!is_ours || has_grown || share > peak->share * CLEAR_RISE)
 		peak->spent = peak->turns = 0;
 	peak->share = peak->bar = share;
-	stored_keep(&peak->program, &cut);
+	stored_keep(&peak->program, &cut, rare_cost(&cut));
 	climb.growing = has_grown ? peak : climb.growing;
+	/* The share is a straight line in the size. */
+	if (has_grown && share >= LEAP_SHARE && share < 1 && share >= half_share * LEAP_GROWTH)
+		climb.leap = 1 + (LEAP_GOAL - share) / (2 * (share - half_share));
+	else if (is_record && share >= CLIMB_SUSPECT_SHARE && share < 1)
+	{
+		climb.growing = peak;
+		climb.doubled_limits = true;
+		climb.leap = LEAP_GOAL / share;
+	}
 	return is_record;
 }
 
@@ -185,6 +202,19 @@ choose_peak(void)
 }
 
 bool
+climb_leap(Program *program)
+{
+	double factor = climb.leap;
+
+	if (factor == 0)
+		return false;
+	climb.leap = 0;
+	stored_load(program, climb.growing->program);
+	mutate_scale(program, factor, climb.doubled_limits);
+	return climb.is_running = rare_cost(program) < LEAP_MAX_COST;
+}
+
+bool
 climb_next(Program *program, Random *random)
 {
 	Peak *peak = climb.growing;
@@ -202,7 +232,7 @@ climb_next(Program *program, Random *random)
 	stored_load(program, peak->program);
 	doubles = peak->turns++ < DOUBLINGS;
 	if (doubles)
-		mutate_double(program, peak->turns == 1);
+		mutate_double(program, climb.doubled_limits = peak->turns == 1);
 	else
 		vary(program, random);
 	/* Only a program that is near the bound is worth seconds. */

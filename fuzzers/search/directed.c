@@ -1,25 +1,29 @@
 /* Each mutation here takes a writer whose position is the operation of the sighting. */
 #include "search/directed.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "oracle/oracle.h"
 #include "search/generate.h"
 #include "search/history.h"
 #include "search/magnify.h"
+#include "search/mixture.h"
 #include "search/mutate.h"
 #include "search/readers.h"
 #include "search/relate.h"
 #include "search/threshold.h"
 
-#define MAX_STACKED 3      /* more would seldom leave the feature */
-#define MAX_TRIES 32       /* to find an operation that has a field */
-#define MAX_PUMPED 8       /* operations; a bitmap's whole life */
-#define FEW_ROUNDS 64      /* passes any small array */
-#define FEW_ALLOCATIONS 6  /* hardly any call makes more */
-#define FREE_COST 500      /* a mutant may cost this, and twice its parent, and is always run */
-#define SHRINK_COST 12000  /* half of the mutants of a program of this cost only make it cheaper */
-#define DOUBLED_ONE_IN 4   /* mutants of a program that has not reached its feature */
+#define MAX_STACKED 3     /* more would seldom leave the feature */
+#define MAX_TRIES 32      /* to find an operation that has a field */
+#define MAX_PUMPED 8      /* operations; a bitmap's whole life */
+#define FEW_ROUNDS 64     /* passes any small array */
+#define FEW_ALLOCATIONS 6 /* hardly any call makes more */
+#define FREE_COST 500     /* a mutant may cost this, and twice its parent, and is always run */
+#define SHRINK_COST 12000 /* half of the mutants of a program of this cost only make it cheaper */
+#define FOLLOW_COST                                                                                \
+	40000                /* and at this cost, half only add to it, and so cannot lose the feature */
+#define DOUBLED_ONE_IN 4 /* mutants of a program that has not reached its feature */
 #define OWN_PAGES_WEIGHT 8 /* against the pages of other bitmaps */
 
 /*
@@ -97,10 +101,13 @@ slice(Writer *site)
 	}
 }
 
-void
+size_t
 directed_slice(Program *program, size_t op)
 {
-	slice(&(Writer){.program = program, .at = enclosing_repeat(program, op)});
+	Writer site = {.program = program, .at = enclosing_repeat(program, op)};
+
+	slice(&site);
+	return site.at;
 }
 
 /* Drops an operation or lowers its counts; the more it costs, the likelier. */
@@ -332,6 +339,29 @@ meet_twin(Writer *site, uint64_t distance)
 	history_twin(&writer, bitmap_at(site));
 }
 
+/* Small operands with a page of each addition ask the bitmap what it holds, and leave it as it is.
+ */
+static void
+probe(Writer *site, uint64_t distance)
+{
+	Writer writer = writer_after(site);
+
+	(void) distance;
+	history_probe(&writer, bitmap_at(site));
+}
+
+static void
+mix_chunks(Writer *site, uint64_t distance)
+{
+	Op op = site->program->ops[site->at];
+	size_t at = stretch_start(site->program, site->at);
+	Writer writer = {site->program, at, site->style, site->random, sketch_of(site->program, at)};
+
+	(void) distance;
+	mixture_add(&writer, bitmap_at(site), op_has(op.code, F_OTHER) ? op.f[F_OTHER] : NO_SLOT);
+	site->at += writer.at - at;
+}
+
 /* About how many entries of stock's table the additions before `at` take. */
 static uint64_t
 entries_before(const Program *program, size_t at, uint64_t bitmap)
@@ -425,17 +455,50 @@ static const struct
 	{{3, 0}, surround},        /* state that should not have outlived the operation */
 	{{6, 1}, sweep},           /* the same, on every page */
 	{{4, 0}, meet_twin},       /* the rare state as an operand, where each of its TIDs counts */
+	{{3, 0}, probe},           /* the same, a page at a time */
+	{{3, 0}, mix_chunks},      /* the same call on chunks in every state */
 	{{3, 0}, fill_table},      /* the same call, while the table grows */
 	{{2, 0}, interrupt},       /* what an ERROR in the middle of it leaves behind */
 	{{2, 0}, flip_shared},     /* the same calls in the other sort of memory */
 	{{2, 0}, add_readers},     /* the rare state, read in other ways than once and whole */
 };
 
+static void
+copy_by_union(Writer *site)
+{
+	uint64_t bitmap = bitmap_at(site);
+	Writer writer = writer_after(site);
+	uint64_t copy = lowest_free_bitmap(&writer);
+
+	if (copy == NO_SLOT)
+		return;
+	put_on(&writer, OP_CREATE, copy, F_LIMIT, writer.sketch.limits[bitmap]);
+	put_on(&writer, OP_UNION, copy, F_OTHER, bitmap);
+	put_on(&writer, OP_FREE, copy, F_UNCHECKED, false);
+}
+
+/* Each goes before those that were written earlier.  The last two leave the bitmap as it is. */
+void
+directed_follow(Program *program, size_t op, Random *random)
+{
+	static void (*const sequels[])(Writer * site, uint64_t distance) = {
+		meet_twin, insert_after, insert_after, insert_after, sweep, add_readers};
+	Style style = style_like(random, program);
+	Writer site = {.program = program, .style = &style, .random = random};
+
+	site.at = enclosing_repeat(program, MIN(op, program->nops - 1));
+	RANDOM_PICK(random, sequels)(&site, 0);
+	if (random_one_in(random, 2))
+		probe(&site, 0);
+	if (random_one_in(random, 2))
+		copy_by_union(&site);
+}
+
 bool
 directed_mutate(Program *program, Sighting sighting, Random *random)
 {
-	uint64_t cost = rare_cost(program);
-	uint64_t allowed = FREE_COST + 2 * cost + RARE_STEP_COST * sighting.distance;
+	uint64_t cost = rare_cost(program), distance = (uint64_t) abs(sighting.gap);
+	uint64_t allowed = FREE_COST + 2 * cost + 5 * RARE_STEP_COST * distance;
 	uint64_t middle = random_between(random, MIDDLE_PAGES, 2 * MIDDLE_PAGES)
 					  << random_below(random, 4);
 	unsigned weights[COUNT_OF(mutations)];
@@ -445,14 +508,18 @@ directed_mutate(Program *program, Sighting sighting, Random *random)
 	site.at = enclosing_repeat(program, MIN(sighting.op, program->nops - 1));
 	if (sighting.op < program->nops && random_one_in(random, 2))
 		slice(&site);
-	if (sighting.distance == 0 && random_below(random, MAGNIFY_EVERY * GIANT_PAGES) < cost)
+	if (distance == 0 && random_below(random, MAGNIFY_EVERY * GIANT_PAGES) < cost)
 		return magnify_to(program, GIANT_PAGES);
-	if (sighting.distance == 0 && cost < middle &&
-		random_below(random, MAGNIFY_EVERY * middle) < cost)
+	if (distance == 0 && cost < middle && random_below(random, MAGNIFY_EVERY * middle) < cost)
 		return magnify_to(program, middle);
-	if (sighting.distance > 0 && random_one_in(random, DOUBLED_ONE_IN))
+	if (distance > 0 && random_one_in(random, DOUBLED_ONE_IN))
 	{
 		mutate_double(program, !random_one_in(random, 4));
+		return rare_cost(program) < GIANT_MAX_COST;
+	}
+	if (distance == 0 && random_below(random, cost + FOLLOW_COST) < rare_cost(program))
+	{
+		directed_follow(program, site.at, random);
 		return rare_cost(program) < GIANT_MAX_COST;
 	}
 	if (random_below(random, cost + SHRINK_COST) < MIN(cost, 3ULL * SHRINK_COST) + FREE_COST)
@@ -463,13 +530,12 @@ directed_mutate(Program *program, Sighting sighting, Random *random)
 	}
 	style = style_like(random, program);
 	for (size_t i = 0; i < COUNT_OF(mutations); i++)
-		weights[i] = mutations[i].weights[sighting.distance > 0];
+		weights[i] = mutations[i].weights[distance > 0];
 	for (uint64_t count = random_magnitude(random, MAX_STACKED); count > 0 && program->nops > 0;
 		 count--)
 	{
 		site.at = MIN(site.at, program->nops - 1);
-		mutations[random_weighted(random, weights, COUNT_OF(weights))].apply(&site,
-																			 sighting.distance);
+		mutations[random_weighted(random, weights, COUNT_OF(weights))].apply(&site, distance);
 	}
 	/* The chance falls with the square of the cost, or the largest would take most of the time. */
 	cost = rare_cost(program);

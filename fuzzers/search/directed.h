@@ -8,8 +8,12 @@
 #include "base/random.h"
 #include "search/rare.h"
 
-/* Drops what follows the operation, and what does not bear on its bitmaps. */
-void directed_slice(Program *program, size_t op);
+/* Drops what follows the operation, and what does not bear on its bitmaps.  Returns where
+ * it is then, or the `repeat` that holds it. */
+size_t directed_slice(Program *program, size_t op);
+
+/* Adds calls that use the state which the operation leaves.  The program must not be empty. */
+void directed_follow(Program *program, size_t op, Random *random);
 
 /* The program must not be empty.  Returns false if the mutant is not worth its cost. */
 bool directed_mutate(Program *program, Sighting sighting, Random *random);

@@ -58,9 +58,11 @@ faults_next(Program *program, Hints *hints)
 	credit = count > 0 ? credit + TIME_SHARE * (double) rare_cost(program) : 0;
 	while (follow_hint(program, hints))
 	{
-		if (rare_cost(program) <= CHEAP_COST || count == MAX_WAITING)
+		uint64_t cost = rare_cost(program);
+
+		if (cost <= CHEAP_COST || count == MAX_WAITING)
 			return true;
-		stored_keep(&waiting[count++], program);
+		stored_keep(&waiting[count++], program, cost);
 	}
 	return take_cheapest(program);
 }

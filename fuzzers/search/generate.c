@@ -3,12 +3,14 @@
 
 #include "search/churn.h"
 #include "search/history.h"
+#include "search/mixture.h"
 #include "search/plan.h"
 #include "search/readers.h"
 #include "search/scope.h"
 
-#define MAX_TRIES 16   /* to draw an operation that applies; some states allow hardly any */
-#define SCOPE_ONE_IN 4 /* programs is of the small scope */
+#define MAX_TRIES 16      /* to draw an operation that applies; some states allow hardly any */
+#define SCOPE_ONE_IN 4    /* programs is of the small scope */
+#define MIXTURE_ONE_IN 10 /* programs combines chunks in every state */
 #define TWIN_ONE_IN 24
 #define DEEPEST_ONE_IN 256
 #define CHURN_ONE_IN 8      /* programs fills and thins one bitmap by turns */
@@ -252,6 +254,11 @@ generate_from(Program *program, uint64_t recipe, Random *random)
 	if (random_one_in(&chooser, readers_one_in[style.scale]))
 	{
 		readers_write(&writer);
+		return;
+	}
+	if (random_one_in(&chooser, MIXTURE_ONE_IN))
+	{
+		mixture_write(&writer);
 		return;
 	}
 	if (random_one_in(&chooser, CHURN_ONE_IN))

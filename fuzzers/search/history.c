@@ -120,28 +120,41 @@ history_deepest(Writer *writer)
 	return true;
 }
 
-/* Writes for `twin` the additions that went into `bitmap` before `end`, itself or by a union. */
+/*
+ * Moves `at` back to an addition that went into one of the bitmaps, itself or by a union, whose
+ * operand then joins them.  False if there is none.
+ */
+static bool
+find_addition(const Program *program, size_t *at, uint32_t *bitmaps)
+{
+	while (*at > 0 && *bitmaps)
+	{
+		const Op *op = &program->ops[--*at];
+
+		if (!op_has(op->code, F_BITMAP) || !(*bitmaps & BIT(op->f[F_BITMAP])))
+			continue;
+		if (op->code == OP_CREATE)
+			*bitmaps &= ~BIT(op->f[F_BITMAP]);
+		else if (op->code == OP_UNION)
+			*bitmaps |= BIT(op->f[F_OTHER]);
+		else if (op->code == OP_ADD || op->code == OP_BATCH || op->code == OP_ADD_PAGE)
+			return true;
+	}
+	return false;
+}
+
+/* Writes for `twin` those before `end`.  It gets them backwards, which is another order too. */
 static void
 copy_additions(Writer *writer, size_t end, uint64_t bitmap, uint64_t twin)
 {
 	uint32_t sources = BIT(bitmap);
 
-	/* Backwards, so the twin also gets them in another order. */
-	for (size_t i = end, copied = 0; i-- > 0 && sources && copied < MAX_AGAIN;)
+	for (size_t copied = 0; copied < MAX_AGAIN && find_addition(writer->program, &end, &sources);)
 	{
-		Op op = writer->program->ops[i];
+		Op op = writer->program->ops[end];
 
-		if (!op_has(op.code, F_BITMAP) || !(sources & BIT(op.f[F_BITMAP])))
-			continue;
-		if (op.code == OP_CREATE)
-			sources &= ~BIT(op.f[F_BITMAP]);
-		else if (op.code == OP_UNION)
-			sources |= BIT(op.f[F_OTHER]);
-		else if (op.code == OP_ADD || op.code == OP_BATCH || op.code == OP_ADD_PAGE)
-		{
-			op_set(&op, F_BITMAP, twin);
-			copied += put_op(writer, &op) != NULL;
-		}
+		op_set(&op, F_BITMAP, twin);
+		copied += put_op(writer, &op) != NULL;
 	}
 }
 
@@ -170,6 +183,34 @@ history_twin(Writer *writer, uint64_t bitmap)
 	else
 		put_on(writer, code, twin, F_OTHER, bitmap);
 	return true;
+}
+
+void
+history_probe(Writer *writer, uint64_t bitmap)
+{
+	uint64_t operand = lowest_free_bitmap(writer), probes = 0;
+	uint32_t sources = BIT(bitmap);
+
+	if (operand == NO_SLOT || !(writer->sketch.writable & BIT(bitmap)))
+		return;
+	for (size_t i = writer->at; probes < MAX_AGAIN && find_addition(writer->program, &i, &sources);)
+	{
+		Op source = writer->program->ops[i];
+
+		for (int times = source.f[F_PAGES] > 1 ? 2 : 1; times > 0 && source.f[F_PAGES] > 0;
+			 times--, probes++)
+		{
+			Op add = op_make(random_one_in(writer->random, 3) ? OP_ADD_PAGE : OP_ADD);
+
+			op_set(&add, F_BITMAP, operand);
+			op_set(&add, F_BLOCK, relate_page_of(&source, writer->random));
+			op_set(&add, F_OFFSET, source.f[F_OFFSET]);
+			put_on(writer, OP_CREATE, operand, F_NONE, 0);
+			put_op(writer, &add);
+			put_on(writer, OP_INTERSECT, operand, F_OTHER, bitmap);
+			put_on(writer, OP_FREE, operand, F_UNCHECKED, false);
+		}
+	}
 }
 
 /* One less puts the use after the rounds exactly `edge` from the use before them. */

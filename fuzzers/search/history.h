@@ -40,4 +40,7 @@ void history_giant(Writer *writer);
 /* The same two bitmaps are combined again and again, and each gains a TID in between. */
 void history_recombine(Writer *writer, const Op *combination);
 
+/* Intersects bitmaps of one page with it, for a page or two of each of its latest additions. */
+void history_probe(Writer *writer, uint64_t bitmap);
+
 #endif

@@ -80,15 +80,6 @@ factor_for(const Goal *goal, Hits hits)
 }
 
 static void
-keep(Branch *branch, const Program *program, Hits hits, uint64_t price)
-{
-	stored_keep(&branch->program, program);
-	branch->hits = hits;
-	branch->price = price;
-	branch->name = programs;
-}
-
-static void
 note_for_goal(const Goal *goal, Round *round, const Program *program, uint64_t cost,
 			  const Hits *hits)
 {
@@ -118,16 +109,19 @@ note_for_goal(const Goal *goal, Round *round, const Program *program, uint64_t c
 			branch->steps = is_step ? MAX_STEPS : branch->steps;
 		else if (is_step ||
 				 (branch->steps == 0 && (!branch->program || blurred * factor < branch->price)))
-			keep(branch, program, seen, blurred * factor);
+		{
+			stored_keep(&branch->program, program, cost);
+			branch->hits = seen;
+			branch->price = blurred * factor;
+			branch->name = programs;
+		}
 	}
 	round->running = 0;
 }
 
 void
-hits_note(const Program *program, const Hits *hits, size_t branches)
+hits_note(const Program *program, uint64_t cost, const Hits *hits, size_t branches)
 {
-	uint64_t cost = rare_cost(program);
-
 	programs++;
 	nbranches = MIN(branches, MAX_HIT_BRANCHES);
 	for (size_t i = 0; i < COUNT_OF(goals); i++)
@@ -160,7 +154,7 @@ next_for_goal(const Goal *goal, Round *round, Program *program)
 		if (branch->hits.op < program->nops)
 			directed_slice(program, branch->hits.op);
 		magnify_by(program, factor_for(goal, branch->hits));
-		if (rare_cost(program) < GIANT_MAX_COST)
+		if (MAX(rare_cost(program), branch->price / BLUR) < GIANT_MAX_COST)
 		{
 			round->running = branch->name;
 			return true;

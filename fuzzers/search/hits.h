@@ -16,7 +16,7 @@ typedef struct Hits
 } Hits;
 
 /* Tells of a program that has run, with the Hits of each of so many branches. */
-void hits_note(const Program *program, const Hits *hits, size_t branches);
+void hits_note(const Program *program, uint64_t cost, const Hits *hits, size_t branches);
 
 /* Makes a magnified program, which must run next.  False if it has no time, or no branch is left.
  */

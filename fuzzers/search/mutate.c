@@ -73,11 +73,11 @@ cross(Program *program, const Program *other, Random *random)
 
 /* Pages that were chosen to collide take quadratic time in any hash table, so they stay. */
 static void
-multiply_pages(Program *program, uint64_t factor)
+multiply_pages(Program *program, double factor)
 {
 	for (Op *op = program->ops; op < program->ops + program->nops; op++)
 		if (op->f[F_PAGES] > HANDPICKED_PAGES && op->f[F_PATTERN] != PATTERN_BUCKETS)
-			op_set(op, F_PAGES, op->f[F_PAGES] * factor);
+			op_set(op, F_PAGES, (uint64_t) ((double) op->f[F_PAGES] * factor));
 }
 
 void
@@ -89,18 +89,24 @@ mutate_thin(Program *program)
 }
 
 void
-mutate_double(Program *program, bool limits_too)
+mutate_scale(Program *program, double factor, bool limits_too)
 {
 	/* More TIDs on a page would only add to the linear work. */
 	mutate_thin(program);
-	multiply_pages(program, 2);
+	multiply_pages(program, factor);
 	for (Op *op = program->ops; op < program->ops + program->nops; op++)
 	{
-		op_set(op, F_TIMES, op->f[F_TIMES] * 2);
-		op_set(op, F_STEPS, op->f[F_STEPS] * 2);
+		op_set(op, F_TIMES, (uint64_t) ((double) op->f[F_TIMES] * factor));
+		op_set(op, F_STEPS, (uint64_t) ((double) op->f[F_STEPS] * factor));
 		if (limits_too && op->code == OP_CREATE)
-			op_set(op, F_LIMIT, op->f[F_LIMIT] * 2);
+			op_set(op, F_LIMIT, (uint64_t) ((double) op->f[F_LIMIT] * factor));
 	}
+}
+
+void
+mutate_double(Program *program, bool limits_too)
+{
+	mutate_scale(program, 2, limits_too);
 }
 
 /* Large programs are expensive, so half of this mutation's turns go to mutate_field(). */
@@ -108,7 +114,7 @@ static void
 enlarge(Writer *site)
 {
 	if (random_one_in(site->random, 2))
-		multiply_pages(site->program, 1 + random_magnitude(site->random, MAX_ENLARGEMENT));
+		multiply_pages(site->program, 1 + (double) random_magnitude(site->random, MAX_ENLARGEMENT));
 	else
 		mutate_field(site);
 }

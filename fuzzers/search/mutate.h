@@ -17,7 +17,8 @@ void mutate_once(Program *program, const Style *style);
 /* Changes one field of the operation at the writer's position. */
 void mutate_field(Writer *site);
 
-/* The same calls at twice the size. */
+/* The same calls at so many times the size, and at twice the size. */
+void mutate_scale(Program *program, double factor, bool limits_too);
 void mutate_double(Program *program, bool limits_too);
 
 /* Leaves one TID on each page of the large additions, as mutate_double() does too. */

@@ -5,10 +5,9 @@
 #include <string.h>
 
 #include "program/bytes.h"
-#include "search/rare.h"
 
 void
-stored_keep(Stored **holder, const Program *program)
+stored_keep(Stored **holder, const Program *program, uint64_t cost)
 {
 	static uint8_t bytes[PROGRAM_MAX_BYTES];
 	size_t size = bytes_encode(program, bytes, sizeof bytes);
@@ -16,7 +15,7 @@ stored_keep(Stored **holder, const Program *program)
 
 	if (!stored)
 		abort();
-	*stored = (Stored){.cost = rare_cost(program), .size = size};
+	*stored = (Stored){.cost = cost, .size = size};
 	memcpy(stored->bytes, bytes, size);
 	stored_share(holder, stored);
 }

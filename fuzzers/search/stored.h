@@ -6,13 +6,13 @@
 
 typedef struct Stored
 {
-	uint64_t cost; /* by rare_cost() */
+	uint64_t cost;
 	size_t holders, size;
 	uint8_t bytes[];
 } Stored;
 
 /* Makes `*holder` hold a copy of the program, in place of what it held. */
-void stored_keep(Stored **holder, const Program *program);
+void stored_keep(Stored **holder, const Program *program, uint64_t cost);
 
 /* The same for one that is already stored, or NULL.  The last holder to let go frees it. */
 void stored_share(Stored **holder, Stored *stored);

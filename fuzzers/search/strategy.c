@@ -10,8 +10,10 @@
 #include "search/directed.h"
 #include "search/faults.h"
 #include "search/generate.h"
+#include "search/growth.h"
 #include "search/hits.h"
 #include "search/mutate.h"
+#include "search/solve.h"
 #include "search/threshold.h"
 
 Strategy
@@ -41,7 +43,7 @@ strategy_note_last(const uint8_t *data, size_t size)
 	bytes_decode(&last_made, data, size);
 }
 
-/* The ways to a program that is aimed at the patch.  Each gets the same time. */
+/* The ways to a program that is aimed at the patch. */
 typedef enum Way
 {
 	WAY_MUTANT,  /* of a program that showed a rare feature */
@@ -49,6 +51,18 @@ typedef enum Way
 	WAY_NEW,
 	WAYS
 } Way;
+
+static const uint64_t time_shares[WAYS] = {[WAY_MUTANT] = 2, [WAY_SIBLING] = 1, [WAY_NEW] = 1};
+static uint64_t spent[WAYS]; /* over the share */
+static Way running = WAYS;   /* if the running program came by none */
+
+void
+strategy_note_cost(uint64_t cost)
+{
+	if (running < WAYS)
+		spent[running] += cost / time_shares[running];
+	running = WAYS;
+}
 
 static void
 generate_with(Program *program, uint64_t recipe, Random *random)
@@ -70,10 +84,14 @@ generate_new(Program *program, Random *random)
 static bool
 aim_at_rare(Program *program, Random *random)
 {
-	static uint64_t spent[WAYS];
 	Way way = WAY_MUTANT;
 	Sighting sighting;
 
+	if (solve_next(program, random))
+	{
+		running = WAY_MUTANT;
+		return true;
+	}
 	for (Way other = 0; other < WAYS; other++)
 		way = spent[other] < spent[way] ? other : way;
 	if (way == WAY_NEW)
@@ -88,7 +106,7 @@ aim_at_rare(Program *program, Random *random)
 		else
 			made = directed_mutate(program, sighting, random);
 	}
-	spent[way] += rare_cost(program);
+	running = way;
 	return true;
 }
 
@@ -108,7 +126,8 @@ strategy_next(Strategy strategy, uint64_t seed, const uint8_t *data, size_t size
 		return bytes_encode(&last_made, out, MIN(capacity, MUTATOR_MAX_BYTES));
 	if (!mutates)
 		generate_new(&last_made, &random);
-	else if (!hits_next(&last_made) && !aim_at_rare(&last_made, &random))
+	else if (!growth_next(&last_made) && !hits_next(&last_made) &&
+			 !aim_at_rare(&last_made, &random))
 	{
 		bytes_decode(&last_made, data, size);
 		bytes_decode(&second, other, other ? other_size : 0);

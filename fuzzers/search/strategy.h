@@ -26,6 +26,9 @@ void strategy_take_hints(Hints *from);
 size_t strategy_next(Strategy strategy, uint64_t seed, const uint8_t *data, size_t size,
 					 const uint8_t *other, size_t other_size, uint8_t *out, size_t capacity);
 
+/* Tells of the cost of the input that has just run. */
+void strategy_note_cost(uint64_t cost);
+
 /* Says that this input runs next, though it was not made here, so that hints apply to it. */
 void strategy_note_last(const uint8_t *data, size_t size);
 

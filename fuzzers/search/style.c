@@ -248,7 +248,8 @@ style_draw(Random *random)
 {
 	/* These give each scale a similar share of the time, not of the programs.  A cache gets more.
 	 */
-	const unsigned weights[SCALE_COUNT] = {740, 150, style_target.cached_pages ? 120 : 40, 4};
+	const unsigned weights[SCALE_COUNT] = {
+		740, 150, style_target.cached_pages || style_target.settled ? 120 : 40, 4};
 
 	return style_at(random, (Scale) random_weighted(random, weights, SCALE_COUNT));
 }

@@ -1,28 +1,63 @@
-# Reads LLVM's IR, and keeps the hooks of only those comparisons that are on the patch's lines.
+# Follows patch-lines.awk, and keeps the hooks of only those comparisons that are on the patch's lines.
 # The others tell the search nothing, and cost it a tenth of its time even if they are never called.
 #
-# usage: awk -f aimed-comparisons.awk LINES IR    LINES has a file's name and a number in each row.
+# Arithmetic on those lines has boundaries that no branch shows: where a division or a mask leaves no
+# remainder, and where a narrow integer wraps.  It gets a hook that takes the value and the modulus.
 
-# What follows the label, up to the next comma or bracket.
-function after(label, text) {
-	return match(text, label "[^,)]+") ? substr(text, RSTART + length(label), RLENGTH - length(label)) : ""
+# Returns the value as 64 bits.
+function widened(type, value) {
+	if (type == "i64" || value !~ /^%/)
+		return value
+	printf "  %%wide.%d = zext %s %s to i64\n", ++temporaries, type, value
+	return "%wide." temporaries
 }
 
-FILENAME == ARGV[1] { changed[$0]; next }
+function is_power_of_two(number) {
+	while (number > 1)
+		number /= 2
+	return number == 1
+}
 
-{ rows[++count] = $0 }
-
-/^![0-9]+ = !DILocation\(/ { line[$1] = after("line: ", $0); scope[$1] = after("scope: ", $0) }
-/^![0-9]+ = (distinct )?!DI(Subprogram|LexicalBlock)/ { file[$1] = after("file: ", $0) }
-/^![0-9]+ = !DIFile\(/ { name[$1] = after("filename: ", $0); gsub(/^.*\/|"/, "", name[$1]) }
+# The row is "%result = operation [flags] type first, second" or "... type first to type".
+function watch_arithmetic(row,    words, at, operation, type, first, second, modulus) {
+	split(row, words, /[ ,]+/)
+	operation = words[4]
+	for (at = 5; words[at] ~ /^(nuw|nsw)$/; at++)
+		continue
+	type = words[at]
+	first = words[at + 1]
+	second = words[at + 2 + (operation == "trunc")]
+	if (type !~ /^i(8|16|32|64)$/ || first !~ /^%/)
+		return
+	if (operation == "trunc" || (operation == "add" && second !~ /^-/))
+		modulus = 2 ^ substr(operation == "add" ? type : second, 2)
+	else if (operation ~ /shr/)
+		modulus = 2 ^ second
+	else if (operation ~ /div|rem/)
+		modulus = second + 0
+	else if (operation == "and" && is_power_of_two(second + 1))
+		modulus = second + 1
+	# Most programs meet a smaller one, and none could count to a larger.
+	if (modulus < 8 || modulus > 65536)
+		return
+	first = widened(type, first)
+	if (operation == "add") {
+		second = widened(type, second)
+		printf "  %%wide.%d = add i64 %s, %s\n", ++temporaries, first, second
+		first = "%wide." temporaries
+	}
+	printf "  call void @tbmfuzz_multiple(i64 %s, i64 %d), !dbg %s\n", first, modulus, after("!dbg ", row)
+}
 
 END {
 	for (i = 1; i <= count; i++) {
-		if (rows[i] ~ /call void @__sanitizer_cov_trace_(cmp|const_cmp|switch)/) {
-			place = after("!dbg ", rows[i])
-			if (!((name[file[scope[place]]] " " line[place]) in changed))
-				continue
-		}
+		if (rows[i] ~ /call void @__sanitizer_cov_trace_(cmp|const_cmp|switch)/ && !is_changed(rows[i]))
+			continue
+		# The sum in an edge counter is not the patch's.
+		if (rows[i] ~ /^  %[^ ]+ = ([al]shr|[su](div|rem)|and|add|trunc) / && rows[i - 1] !~ /@__sancov_gen_/ &&
+		    is_changed(rows[i]))
+			watch_arithmetic(rows[i])
 		print rows[i]
 	}
+	print "declare void @tbmfuzz_multiple(i64, i64)"
 }

@@ -57,7 +57,8 @@ FLAVOURS = asan asan-O0 no-assert msan tsan plain 32-bit real fast coverage meas
 
 # Only the code under test guides the engines and counts as covered.
 feedback.asan = -fsanitize-coverage=inline-8bit-counters,pc-table
-feedback.fast = $(feedback.asan),trace-cmp
+# The check of an index is one more comparison to steer by, and needs no replay to fail.
+feedback.fast = $(feedback.asan),trace-cmp -fsanitize=array-bounds -fno-sanitize-recover=all
 feedback.coverage = -fprofile-instr-generate -fcoverage-mapping $(MCDC)
 # The compiler would leave out the blocks whose running it can infer.
 feedback.cost = -fsanitize-coverage=bb,no-prune
@@ -134,15 +135,14 @@ objects = $(foreach c,$1,$(if $(call is_aimed,$c,$2),$(AIMED)/)$(subst /tree/,/$
 
 # `check` spends its time in these flavours, where the calls that count and watch are made inline.
 INLINE = $(HOME_TREE)/fuzzers/target/inline-x86-64.sed
-COUNT_EDGES = $(HOME_TREE)/fuzzers/target/count-edges-x86-64.awk
 INLINED_FLAVOURS = asan asan-O0 no-assert msan real fast coverage cost
 inlined := $(if $(filter x86_64,$(shell uname -m)),$(INLINED_FLAVOURS:=.pg.o))
 direct = $2 -c $1 -o $$(tmp)
 rewritten = $2 -S $1 -o $$(tmp).s && \
-	$(if $4,$4 $$(tmp).s >$$(tmp).t && mv $$(tmp).t $$(tmp).s &&) sed -E -i -f $$(INLINE) $$(tmp).s && \
+	sed -E -i -f $$(INLINE) $$(tmp).s && \
 	$(CLANG) -fdebug-default-version=4 -c $$(tmp).s -o $$(tmp)
-# $(call plainly,SOURCE,COMMAND,FLAVOUR.SUFFIX,FILTER OF THE ASSEMBLY)
-plainly = $(call $(if $(filter $(inlined),$3),rewritten,direct),$1,$2,$3,$4)
+# $(call plainly,SOURCE,COMMAND,FLAVOUR.SUFFIX)
+plainly = $(call $(if $(filter $(inlined),$3),rewritten,direct),$1,$2)
 
 # Under MSan the target gets one optimisation, with its locals prepared so that none loses a check.
 in_registers = $2 -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes -S -emit-llvm $1 -o $$(tmp).in && \
@@ -150,9 +150,13 @@ in_registers = $2 -Xclang -disable-O0-optnone -Xclang -disable-llvm-passes -S -e
 	$(OPT) -passes=mem2reg $$(tmp).ll -o $$(tmp).bc && $(call plainly,$$(tmp).bc,$2 -Qunused-arguments,$3)
 route.msan = in_registers
 
-aimed = $2 -S -emit-llvm $1 -o $$(tmp).in && \
-	awk -f $$(HOME_TREE)/fuzzers/target/aimed-comparisons.awk $(AIMED)/lines $$(tmp).in >$$(tmp).ll && \
-	$(call plainly,$$(tmp).ll,$2 -Qunused-arguments -Xclang -disable-llvm-passes,$3,awk -f $$(COUNT_EDGES) $(AIMED)/lines)
+# $(call by_lines,SCRIPT) rewrites the IR.
+by_lines = awk $(foreach f,patch-lines $1,-f $$(HOME_TREE)/fuzzers/target/$f.awk) $(AIMED)/lines \
+	$$(tmp).ll >$$(tmp).new && mv $$(tmp).new $$(tmp).ll
+# clang 14 can crash on the locations of variables in the rewritten code.
+aimed = $2 -gline-tables-only -S -emit-llvm $1 -o $$(tmp).ll && $(call by_lines,aimed-comparisons) && \
+	$(if $(inlined),$(call by_lines,count-edges-x86-64) &&) \
+	$(call plainly,$$(tmp).ll,$2 -Qunused-arguments -Xclang -disable-llvm-passes,$3)
 route.fast = aimed
 
 # $(call compile,SOURCE,FLAVOUR,SUFFIX,COMMAND,RENAMES)
@@ -203,7 +207,7 @@ $(if $(ARCHIVED),$(foreach f,$(FLAVOURS),$(eval $(call archive,$f))))
 parts = $(call objects,$(filter-out $(ARCHIVED),$(TARGET)),$1,.pg.o) \
 	$(call shim_objects,$(if $(is_real),$(filter-out $(STUBS),$(ADAPTERS)) $(REAL),$(ADAPTERS)),$1) \
 	$(if $(is_real),$(call objects,$(ALLOCATORS),$(lender),.mmgr.o)) \
-	$(call objects,$(call engine,$2 $(if $(filter fast,$1),aim)) $(HARNESS),$(call harness,$1),.o) \
+	$(call objects,$(call engine,$2 $(if $(filter fast,$1),aim comparisons)) $(HARNESS),$(call harness,$1),.o) \
 	$(call tree_objects,$1,filter-out) $(if $(ARCHIVED),$(out)/$1-$(ARCHIVE_KEY).a)
 
 LINK = -no-pie $(if $(LLD),-fuse-ld=lld -Xlinker --error-limit=0) \
@@ -217,7 +221,7 @@ $(out)/$1: | $(call parts,$1,replay $(engines.$1))
 endef
 $(foreach f,$(FLAVOURS),$(eval $(call replay,$f)))
 
-$(OUT)/libfuzzer: | $(call parts,asan,libfuzzer engine aim)
+$(OUT)/libfuzzer: | $(call parts,asan,libfuzzer engine aim comparisons)
 	$(cc.asan) -fsanitize=fuzzer $| $(LINK)
 	@$(publish)
 

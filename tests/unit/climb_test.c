@@ -22,7 +22,7 @@ static void
 note(const char *text, double share, size_t op, uint64_t bitmap)
 {
 	parse(&program, text);
-	climb_note(&program, share, op, bitmap);
+	climb_note(&program, rare_cost(&program), share, op, bitmap);
 }
 
 /* Work that is quadratic in the pages of one stride, which passes the bound at 20,000 of them. */
@@ -71,10 +71,29 @@ TEST(quadratic_work_is_followed_to_the_bound)
 			if (!climb_next(&program, &random))
 				parse(&program, small);
 			share = quadratic_share();
-			climb_note(&program, share, SIZE_MAX, 0);
+			climb_note(&program, rare_cost(&program), share, SIZE_MAX, 0);
 		}
 		assert_true(share > 1);
 	}
+}
+
+TEST(two_sizes_of_quadratic_work_give_a_program_that_just_passes_the_bound)
+{
+	Random random = {1};
+
+	parse(&program, "create b0\nbatch b0 block=1 pages=1000 stride=7");
+	while (climb_note(&program, 0, quadratic_share(), SIZE_MAX, 0), !climb_leap(&program))
+		assert_true(quadratic_share() < 0.2 && climb_next(&program, &random));
+	assert_true(quadratic_share() > 1 && quadratic_share() < 1.2);
+}
+
+TEST(a_suspect_share_is_taken_for_quadratic_and_a_usual_one_is_not)
+{
+	note(small, 0.2, SIZE_MAX, 0);
+	assert_false(climb_leap(&program));
+	note(small, 0.5, SIZE_MAX, 0);
+	assert_true(climb_leap(&program));
+	assert_int_equal(program.ops[1].f[F_PAGES], 220);
 }
 
 TEST(a_high_flat_peak_does_not_hide_a_low_one_that_grows)
@@ -91,7 +110,7 @@ TEST(a_high_flat_peak_does_not_hide_a_low_one_that_grows)
 		share = quadratic_share();
 		for (const Op *op = program.ops; op < program.ops + program.nops; op++)
 			share = op->f[F_RECHECK] ? 0.05 : share;
-		climb_note(&program, share, SIZE_MAX, 0);
+		climb_note(&program, rare_cost(&program), share, SIZE_MAX, 0);
 	}
 	assert_true(share > 1);
 }
@@ -108,9 +127,9 @@ TEST(linear_work_leaves_most_of_the_time_to_the_other_searches)
 		if (!climbs)
 			parse(&program, small);
 		costs[climbs] += rare_cost(&program);
-		climb_note(&program, FLAT_SHARE, SIZE_MAX, 0);
+		climb_note(&program, rare_cost(&program), FLAT_SHARE, SIZE_MAX, 0);
 	}
-	assert_in_range(costs[true], costs[false] / 20, costs[false] / 5);
+	assert_in_range(costs[true], costs[false] / 30, costs[false] / 5);
 }
 
 TEST(a_record_that_leads_nowhere_stops_taking_the_time)
@@ -126,7 +145,7 @@ TEST(a_record_that_leads_nowhere_stops_taking_the_time)
 		if (!climbs)
 			parse(&program, "create b0\nbatch b0 pages=20000");
 		costs[climbs] += rare_cost(&program);
-		climb_note(&program, 0, SIZE_MAX, 0);
+		climb_note(&program, rare_cost(&program), 0, SIZE_MAX, 0);
 		/* It is charged for the high work that it expects. */
 		costs[true] += climbs ? 20 * rare_cost(&program) : 0;
 	}
@@ -141,6 +160,10 @@ main(void)
 							   reset),
 		cmocka_unit_test_setup(work_after_the_last_line_is_put_down_to_its_bitmap, reset),
 		cmocka_unit_test_setup(quadratic_work_is_followed_to_the_bound, reset),
+		cmocka_unit_test_setup(
+			two_sizes_of_quadratic_work_give_a_program_that_just_passes_the_bound, reset),
+		cmocka_unit_test_setup(a_suspect_share_is_taken_for_quadratic_and_a_usual_one_is_not,
+							   reset),
 		cmocka_unit_test_setup(a_high_flat_peak_does_not_hide_a_low_one_that_grows, reset),
 		cmocka_unit_test_setup(linear_work_leaves_most_of_the_time_to_the_other_searches, reset),
 		cmocka_unit_test_setup(a_record_that_leads_nowhere_stops_taking_the_time, reset),

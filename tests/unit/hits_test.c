@@ -37,7 +37,7 @@ search(Law law, int rounds, uint64_t costs[2])
 		hits.count = (uint32_t) law(&program.ops[1]);
 		most = hits.count > most ? hits.count : most;
 		costs[is_magnified] += rare_cost(&program);
-		hits_note(&program, &hits, 1);
+		hits_note(&program, rare_cost(&program), &hits, 1);
 	}
 	return most;
 }
@@ -67,7 +67,7 @@ wait_for_next(void)
 	for (int round = 0; round < ROUNDS && !hits_next(&program); round++)
 	{
 		parse(&program, plain);
-		hits_note(&program, &(Hits){0}, 1);
+		hits_note(&program, rare_cost(&program), &(Hits){0}, 1);
 	}
 }
 
@@ -76,7 +76,7 @@ TEST(a_branch_that_only_some_pages_take_is_magnified_with_those_and_their_limit)
 	assert_int_equal(search(crowded_pages, 100, (uint64_t[2]){0}), 100);
 	wait_for_next();
 	assert_program_is(&program, "create b0 limit=550kB\nbatch b0 pages=2200 tuples=5");
-	hits_note(&program, &(Hits){0}, 1);
+	hits_note(&program, rare_cost(&program), &(Hits){0}, 1);
 	wait_for_next();
 	assert_program_is(&program, "create b0 limit=17425kB\nbatch b0 pages=69700 tuples=5");
 }

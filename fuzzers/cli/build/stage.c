@@ -10,7 +10,7 @@
 #define BUILD_RULES                                                                                \
 	"fuzzers/target/build.mk", "fuzzers/target/inline-x86-64.sed",                                 \
 		"fuzzers/target/count-edges-x86-64.awk", "fuzzers/target/unset-locals.awk",                \
-		"fuzzers/target/aimed-comparisons.awk"
+		"fuzzers/target/aimed-comparisons.awk", "fuzzers/target/patch-lines.awk"
 #define ADAPTER "fuzzers/target/adapter_tidbitmap.c"
 
 static const char *const harness_sources[] = {"oracle/*.c",
