@@ -164,6 +164,14 @@ skip_union_if() {
 	summary_has out '.execs < 10000'
 }
 
+# bats test_tags=slow
+@test "a slip where a count is a power of two is found, though only a header's code tests for that" {
+	skip_union_if 'b->npages > 600' 'pg_nextpower2_32(b->npages + 77) == pg_prevpower2_32(b->npages + 77)'
+	run "$TBMFUZZ" fuzz --patch slip.patch --no-corpus --seed 1 --time 120 --out out
+	expect 1 "FAIL: " lost-tid
+	summary_has out '.execs < 10000'
+}
+
 # The optimiser moves the counter of so short a loop about, and its work must still be counted.
 # bats test_tags=slow
 @test "quadratic work in a loop of one block guides the search" {

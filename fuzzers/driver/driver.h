@@ -12,19 +12,20 @@
 
 typedef struct DriverOptions
 {
-	uint64_t skipped;   /* a bit per Kind */
-	uint64_t modes;     /* a bit per Mode */
-	bool counted_work;  /* this build is the one that the work bound was measured on */
-	bool stacks;        /* keep the call stack of each allocation */
-	bool feedback;      /* fill in driver_feedback */
-	bool bare;          /* only make the calls, to measure what checking costs */
-	bool measuring;     /* for `compare`: a far larger budget, and no probe */
-	bool timed;         /* for `compare`: keep no ledger, which would take time */
-	bool tally;         /* count the cost of the program alone: no probe, and no second run */
-	bool muted;         /* in most rounds of a `repeat`: no trace, and no event for an operation */
-	double union_limit; /* the most that RunStats.union_pages may be; 0 for the whole allowance */
-	FILE *trace;        /* gets "trace ..." lines */
-	FILE *script;       /* gets "c ..." lines: the same calls as C statements */
+	uint64_t skipped;    /* a bit per Kind */
+	uint64_t modes;      /* a bit per Mode */
+	bool samples_probes; /* cheap programs share a probe's cost, and only one of them gets it */
+	bool counted_work;   /* this build is the one that the work bound was measured on */
+	bool stacks;         /* keep the call stack of each allocation */
+	bool feedback;       /* fill in driver_feedback */
+	bool bare;           /* only make the calls, to measure what checking costs */
+	bool measuring;      /* for `compare`: a far larger budget, and no probe */
+	bool timed;          /* for `compare`: keep no ledger, which would take time */
+	bool tally;          /* count the cost of the program alone: no probe, and no second run */
+	bool muted;          /* in most rounds of a `repeat`: no trace, and no event for an operation */
+	double union_limit;  /* the most that RunStats.union_pages may be; 0 for the whole allowance */
+	FILE *trace;         /* gets "trace ..." lines */
+	FILE *script;        /* gets "c ..." lines: the same calls as C statements */
 	FILE *turns, *points; /* get what protocol/turns.h describes */
 	Progress *progress;
 } DriverOptions;

@@ -40,9 +40,17 @@ has_patch_code(size_t counter, size_t count)
 	return comparisons_are_watched(start, end);
 }
 
+/* A probe takes the same branches after each program, which would make them all seem common. */
 static void
 before_op(void)
 {
+	static bool was_probing;
+
+	for (size_t i = 0; was_probing && i < nedges; i++)
+		edges[i].count = counters[edges[i].counter];
+	if (was_probing)
+		comparisons_skip();
+	was_probing = driver_options.progress->op == OP_PROBE;
 	if (nhits > 0)
 		memset(wide_start, 0, nhits * sizeof *wide_start);
 }

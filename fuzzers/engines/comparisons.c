@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "driver/backend.h"
 #include "driver/feedback.h"
 #include "search/rare.h"
 
@@ -12,6 +13,7 @@
 #define CALL_BYTES 4            /* no two calls are closer */
 #define FARTHEST (1 << 18)      /* no count in a program could close a wider gap */
 #define LARGEST_COUNT (1 << 22) /* a larger dividend is a hash value or an address */
+#define LEAST_POWER 32          /* most programs meet the smaller ones */
 #define STEPS_OF_COUNTER 6      /* an operand that moves by 1 so often in a row is a counter */
 
 /*
@@ -47,7 +49,8 @@ typedef enum Shape
 {
 	TWO_VARIABLES,
 	WITH_CONSTANT,
-	WITH_MULTIPLES
+	WITH_MULTIPLES,
+	WITH_POWERS
 } Shape;
 
 /* target/inline-x86-64.sed keeps one for each hook, and fills it even if the hook is not called. */
@@ -150,8 +153,10 @@ ways_between(const Site *site, uint64_t a, uint64_t b)
 {
 	uint64_t rest;
 
-	if (site->shape != WITH_MULTIPLES)
+	if (site->shape < WITH_MULTIPLES)
 		return (Ways){(b - a) & site->mask, (a - b) & site->mask};
+	if (site->shape == WITH_POWERS)
+		b = 1ULL << log2_of(MAX(a, LEAST_POWER));
 	if (a < b || a > LARGEST_COUNT)
 		return (Ways){a < b ? b - a : UINT64_MAX, UINT64_MAX};
 	rest = (uint32_t) a % (uint32_t) b;
@@ -204,6 +209,8 @@ note_call(Site *site, uint64_t a, uint64_t b)
 	Seen *seen = &site->seen[AT_ANY_TIME];
 
 	site->calls++;
+	if (driver_options.progress->op == OP_PROBE)
+		return;
 	if (!is_counter(site))
 		follow_steps(site, ways.up);
 	/* A branch shows only two of the three ways in which two variables can stand. */
@@ -250,6 +257,15 @@ HOOKS(2, uint16_t)
 HOOKS(4, uint32_t)
 HOOKS(8, uint64_t)
 HOOK(tbmfuzz_multiple, uint64_t, WITH_MULTIPLES)
+HOOK(tbmfuzz_power, uint64_t, WITH_POWERS)
+
+void
+comparisons_skip(void)
+{
+	for (Site *site = sites + 1; site < sites + nsites; site++)
+		if (site->latest)
+			site->latest->has_run = false;
+}
 
 void
 comparisons_after_op(void)
@@ -305,8 +321,5 @@ comparisons_finish(void)
 		check_heat(site);
 		report(site, AT_ANY_TIME);
 		report(site, AT_LAST_IN_OP);
-		/* The calls of a probe belong to no operation. */
-		if (site->latest)
-			site->latest->has_run = false;
 	}
 }

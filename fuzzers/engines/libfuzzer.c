@@ -54,6 +54,8 @@ LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT(readability-non-const-pa
 	strategy = strategy_from_environment();
 	handed = getenv(ENV_HANDED);
 	engine_start();
+	/* A probe takes as long as ten small programs.  The ASan build probes all that it is handed. */
+	driver_options.samples_probes = getenv(ENV_STRATEGY) && !driver_options.counted_work;
 	aim_start(getenv(ENV_AIM));
 	strategy_take_hints(&driver_options.progress->hints);
 	engine_take_turn(0);

@@ -3,6 +3,7 @@
 #
 # Arithmetic on those lines has boundaries that no branch shows: where a division or a mask leaves no
 # remainder, and where a narrow integer wraps.  It gets a hook that takes the value and the modulus.
+# So does the value of a logarithm or a rounding to a power of two, with no modulus.
 
 # Returns the value as 64 bits.
 function widened(type, value) {
@@ -49,6 +50,15 @@ function watch_arithmetic(row,    words, at, operation, type, first, second, mod
 	printf "  call void @tbmfuzz_multiple(i64 %s, i64 %d), !dbg %s\n", first, modulus, after("!dbg ", row)
 }
 
+# pg_nextpower2_32() and its like count bits, on a line of their header.
+function watch_bit_count(row, place,    operand, value) {
+	split(after("@llvm.ct[a-z]+.i[0-9]+.", row), operand, " ")
+	if (place == "" || operand[2] !~ /^%/)
+		return
+	value = widened(operand[1], operand[2])
+	printf "  call void @tbmfuzz_power(i64 %s, i64 0), !dbg %s\n", value, place
+}
+
 END {
 	for (i = 1; i <= count; i++) {
 		if (rows[i] ~ /call void @__sanitizer_cov_trace_(cmp|const_cmp|switch)/ && !is_changed(rows[i]))
@@ -57,7 +67,10 @@ END {
 		if (rows[i] ~ /^  %[^ ]+ = ([al]shr|[su](div|rem)|and|add|trunc) / && rows[i - 1] !~ /@__sancov_gen_/ &&
 		    is_changed(rows[i]))
 			watch_arithmetic(rows[i])
+		if (rows[i] ~ /call .*@llvm\.ct(lz|pop)\.i(32|64)\(/)
+			watch_bit_count(rows[i], changed_caller(rows[i]))
 		print rows[i]
 	}
 	print "declare void @tbmfuzz_multiple(i64, i64)"
+	print "declare void @tbmfuzz_power(i64, i64)"
 }

@@ -14,6 +14,10 @@
 /* An adaptive cache may need some rounds to settle.  A stuck entry never does. */
 #define SETTLING_ROUNDS 6
 
+/* Where probes are sampled, each program earns the building of so many pages. */
+#define PAGES_PER_PROGRAM 100
+#define PAGES_PER_SPENT 2
+
 /* What a new backend does.  Found once per process, on first need. */
 static struct
 {
@@ -22,6 +26,9 @@ static struct
 	int bitmaps;
 	uint64_t steady_bytes;
 } baseline;
+
+/* For sampling: the pages that the last probe built, and the programs' cost since then. */
+static uint64_t probed_pages, credit;
 
 static void
 run_spare(Opcode code, int spare, Field field, uint64_t value)
@@ -44,6 +51,7 @@ round_of(int bitmaps, uint64_t pages)
 	}
 	for (int i = 0; i < bitmaps; i++)
 		run_spare(OP_FREE, i, F_UNCHECKED, true);
+	probed_pages += (uint64_t) bitmaps * pages;
 	return ledger.allocated_bytes - before;
 }
 
@@ -107,6 +115,18 @@ probe_wanted(void)
 	return !is_skipped(KIND_CACHE_ENTRY_LEAK) && !driver_options.bare &&
 		   !driver_options.measuring && !driver_options.tally &&
 		   (ledger.long_lived_allocations > 0 || shim_statics_changed());
+}
+
+/* A program that uses a cached table costs about as much as a round, and is nearly always probed.
+ */
+bool
+probe_is_due(void)
+{
+	credit += PAGES_PER_SPENT * backend.spent + PAGES_PER_PROGRAM;
+	if (driver_options.samples_probes && baseline.known && credit < probed_pages)
+		return false;
+	credit = probed_pages = 0;
+	return true;
 }
 
 /* Until the transaction ends a pool may pass work_mem, but the same rounds must not make it grow.

@@ -20,4 +20,7 @@ bool probe_calibrated(void);
 /* Runs the probe, which may raise a finding. */
 void probe_cache(void);
 
+/* Asked once for each program that wants a probe.  Only a search that samples them skips any. */
+bool probe_is_due(void);
+
 #endif

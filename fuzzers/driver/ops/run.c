@@ -115,11 +115,14 @@ run_while_growing(const Program *program)
 static void
 run_query(const Program *program)
 {
+	bool skips_probe;
+
 	run_body(program);
 	if (!driver_options.tally)
 		run_while_growing(program);
+	skips_probe = probe_wanted() && !probe_is_due();
 	/* Before the last reset, which would hide an entry that tbm_free() failed to give back. */
-	if (probe_wanted())
+	if (probe_wanted() && !skips_probe)
 	{
 		if (!probe_calibrated())
 			return;
@@ -128,7 +131,7 @@ run_query(const Program *program)
 		driver_options.progress->op = OP_EPILOGUE;
 	}
 	run_on(OP_RESET, F_CONTEXT, 0);
-	if (probe_wanted())
+	if (probe_wanted() && !skips_probe)
 		NOTIFY(EVENT_IDLE, 0);
 }
 
