@@ -52,7 +52,8 @@ function watch_arithmetic(row,    words, at, operation, type, first, second, mod
 
 # pg_nextpower2_32() and its like count bits, on a line of their header.
 function watch_bit_count(row, place,    operand, value) {
-	split(after("@llvm.ct[a-z]+.i[0-9]+.", row), operand, " ")
+	match(row, /\(i(32|64) [^,)]+/)
+	split(substr(row, RSTART + 1, RLENGTH - 1), operand, " ")
 	if (place == "" || operand[2] !~ /^%/)
 		return
 	value = widened(operand[1], operand[2])
