@@ -51,12 +51,11 @@ function watch_arithmetic(row,    words, at, operation, type, first, second, mod
 }
 
 # pg_nextpower2_32() and its like count bits, on a line of their header.
-function watch_bit_count(row, place,    operand, value) {
-	match(row, /\(i(32|64) [^,)]+/)
-	split(substr(row, RSTART + 1, RLENGTH - 1), operand, " ")
-	if (place == "" || operand[2] !~ /^%/)
+function watch_bit_count(row, place,    words, value) {
+	split(substr(row, index(row, "@llvm.ct")), words, /[ (,)]/)
+	if (place == "" || words[3] !~ /^%/)
 		return
-	value = widened(operand[1], operand[2])
+	value = widened(words[2], words[3])
 	printf "  call void @tbmfuzz_power(i64 %s, i64 0), !dbg %s\n", value, place
 }
 
