@@ -205,12 +205,13 @@ note_ways(const Site *site, Seen *seen, Ways ways)
 static void
 note_call(Site *site, uint64_t a, uint64_t b)
 {
-	Ways ways = ways_between(site, a, b);
 	Seen *seen = &site->seen[AT_ANY_TIME];
+	Ways ways;
 
 	site->calls++;
 	if (driver_options.progress->op == OP_PROBE)
 		return;
+	ways = ways_between(site, a, b);
 	if (!is_counter(site))
 		follow_steps(site, ways.up);
 	/* A branch shows only two of the three ways in which two variables can stand. */

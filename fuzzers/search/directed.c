@@ -14,16 +14,16 @@
 #include "search/relate.h"
 #include "search/threshold.h"
 
-#define MAX_STACKED 3     /* more would seldom leave the feature */
-#define MAX_TRIES 32      /* to find an operation that has a field */
-#define MAX_PUMPED 8      /* operations; a bitmap's whole life */
-#define FEW_ROUNDS 64     /* passes any small array */
-#define FEW_ALLOCATIONS 6 /* hardly any call makes more */
-#define FREE_COST 500     /* a mutant may cost this, and twice its parent, and is always run */
-#define SHRINK_COST 12000 /* half of the mutants of a program of this cost only make it cheaper */
-#define FOLLOW_COST                                                                                \
-	40000                /* and at this cost, half only add to it, and so cannot lose the feature */
-#define DOUBLED_ONE_IN 4 /* mutants of a program that has not reached its feature */
+#define MAX_STACKED 3      /* more would seldom leave the feature */
+#define MAX_TRIES 32       /* to find an operation that has a field */
+#define MAX_PUMPED 8       /* operations; a bitmap's whole life */
+#define FEW_ROUNDS 64      /* passes any small array */
+#define FEW_ALLOCATIONS 6  /* hardly any call makes more */
+#define FREE_COST 500      /* a mutant may cost this, and twice its parent, and is always run */
+#define SHRINK_COST 12000  /* half of the mutants of a program of this cost only make it cheaper */
+#define FOLLOW_COST 40000  /* and at this, half only add to it, so keep the feature */
+#define STEP_ALLOWANCE 40  /* more cost, for each step of a gap that is to be closed */
+#define DOUBLED_ONE_IN 4   /* mutants of a program that has not reached its feature */
 #define OWN_PAGES_WEIGHT 8 /* against the pages of other bitmaps */
 
 /*
@@ -74,6 +74,13 @@ bitmap_at(const Writer *site)
 	while (op > site->program->ops && (!op_has(op->code, F_BITMAP) || op->code == OP_FREE))
 		op--;
 	return op->f[op_has(op->code, F_OTHER) && random_one_in(site->random, 4) ? F_OTHER : F_BITMAP];
+}
+
+/* Writes elsewhere in the same program. */
+static Writer
+writer_at(const Writer *site, size_t at)
+{
+	return (Writer){site->program, at, site->style, site->random, sketch_of(site->program, at)};
 }
 
 /* A backward slice: drops what follows, and what does not bear on the operation's bitmaps. */
@@ -287,9 +294,7 @@ large_addition(const Writer *site, uint64_t bitmap)
 static Writer
 writer_after(const Writer *site)
 {
-	size_t at = enclosing_repeat(site->program, site->at) + 1;
-
-	return (Writer){site->program, at, site->style, site->random, sketch_of(site->program, at)};
+	return writer_at(site, enclosing_repeat(site->program, site->at) + 1);
 }
 
 /* Every page is met again, so no guess is needed at which of them the operation left stale. */
@@ -355,7 +360,7 @@ mix_chunks(Writer *site, uint64_t distance)
 {
 	Op op = site->program->ops[site->at];
 	size_t at = stretch_start(site->program, site->at);
-	Writer writer = {site->program, at, site->style, site->random, sketch_of(site->program, at)};
+	Writer writer = writer_at(site, at);
 
 	(void) distance;
 	mixture_add(&writer, bitmap_at(site), op_has(op.code, F_OTHER) ? op.f[F_OTHER] : NO_SLOT);
@@ -421,11 +426,9 @@ interrupt(Writer *site, uint64_t distance)
 static void
 add_readers(Writer *site, uint64_t distance)
 {
-	Writer writer = *site;
+	Writer writer = writer_at(site, site->at + !random_one_in(site->random, 4));
 
 	(void) distance;
-	writer.at += !random_one_in(site->random, 4);
-	writer.sketch = sketch_of(site->program, writer.at);
 	readers_overlap(&writer);
 }
 
@@ -498,7 +501,7 @@ bool
 directed_mutate(Program *program, Sighting sighting, Random *random)
 {
 	uint64_t cost = rare_cost(program), distance = (uint64_t) abs(sighting.gap);
-	uint64_t allowed = FREE_COST + 2 * cost + 5 * RARE_STEP_COST * distance;
+	uint64_t allowed = FREE_COST + 2 * cost + STEP_ALLOWANCE * distance;
 	uint64_t middle = random_between(random, MIDDLE_PAGES, 2 * MIDDLE_PAGES)
 					  << random_below(random, 4);
 	unsigned weights[COUNT_OF(mutations)];
